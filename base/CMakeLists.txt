@@ -1,0 +1,5 @@
+tocsin_library(base)
+target_link_libraries(tocsin_base
+  PUBLIC absl::status absl::statusor absl::flat_hash_map absl::flat_hash_set absl::btree
+         absl::synchronization absl::time absl::strings fmt::fmt Threads::Threads
+  PRIVATE spdlog::spdlog PkgConfig::yaml-cpp)

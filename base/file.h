@@ -1,0 +1,19 @@
+// Whole small files. Errors name the path and the system's reason.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tocsin {
+
+// NotFound if there is no such file; ResourceExhausted if it holds more than `max_bytes`.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
+                                     size_t max_bytes = size_t{64} << 20);
+
+// After a crash or a power cut the file holds either its old or its new contents.
+absl::Status WriteFileDurably(const std::filesystem::path& path, std::string_view contents);
+
+}  // namespace tocsin

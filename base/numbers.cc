@@ -1,0 +1,75 @@
+#include "base/numbers.h"
+
+#include <absl/strings/charconv.h>
+
+#include <charconv>
+#include <cmath>
+
+namespace tocsin {
+namespace {
+
+// from_chars takes no plus sign.
+std::string_view WithoutPlus(std::string_view text) {
+  return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
+}
+
+}  // namespace
+
+std::optional<double> ParseDouble(std::string_view text) {
+  text = WithoutPlus(text);
+  if (text.empty() || text.ends_with(')')) return std::nullopt;  // C's "nan(payload)"
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  const absl::from_chars_result result = absl::from_chars(text.data(), end, value);
+  const bool underflow = result.ec == std::errc::result_out_of_range && std::abs(value) < 1;
+  if (result.ptr != end || (result.ec != std::errc() && !underflow)) return std::nullopt;
+  return value;
+}
+
+std::optional<int64_t> ParseInt(std::string_view text) {
+  text = WithoutPlus(text);
+  int64_t value = 0;
+  const char* const end = text.data() + text.size();
+  const std::from_chars_result result = std::from_chars(text.data(), end, value);
+  if (result.ptr != end || result.ec != std::errc()) return std::nullopt;
+  return value;
+}
+
+void AppendDouble(std::string& out, double value) {
+  if (!std::isfinite(value)) {
+    out += std::isnan(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf";
+    return;
+  }
+  char buffer[40];
+  char* const limit = buffer + sizeof(buffer);
+  const double size = std::abs(value);
+  if (size >= 1 && size < 1e15 && static_cast<double>(static_cast<int64_t>(value)) == value) {
+    out.append(buffer, std::to_chars(buffer, limit, static_cast<int64_t>(value)).ptr);
+  } else if (size == 0 || (size >= 1e-6 && size < 1e15)) {
+    out.append(buffer, std::to_chars(buffer, limit, value, std::chars_format::fixed).ptr);
+  } else if (size < 1e-6 || size >= 1e21) {
+    out.append(buffer, std::to_chars(buffer, limit, value, std::chars_format::scientific).ptr);
+  } else {
+    // The fixed format would spell out the exact integer; the shortest digits are padded instead.
+    const std::string_view text(
+        buffer, std::to_chars(buffer, limit, size, std::chars_format::scientific).ptr);
+    const size_t e = text.find('e');
+    std::string digits(text.substr(0, e));
+    const auto whole = static_cast<size_t>(ParseInt(text.substr(e + 1)).value_or(0)) + 1;
+    std::erase(digits, '.');
+    if (digits.size() > whole) {
+      digits.insert(whole, 1, '.');
+    } else {
+      digits.resize(whole, '0');
+    }
+    out.append(value < 0 ? "-" : "").append(digits);
+  }
+}
+
+std::string FormatDouble(double value) {
+  std::string text;
+  AppendDouble(text, value);
+  return text;
+}
+
+}  // namespace tocsin

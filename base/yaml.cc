@@ -1,0 +1,147 @@
+#include "base/yaml.h"
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "base/strings.h"
+#include "base/time_text.h"
+#include "base/yaml_data.h"
+
+namespace tocsin {
+
+YamlNode::YamlNode() = default;
+
+YamlNode::YamlNode(std::shared_ptr<const Data> data, std::shared_ptr<const std::string> file,
+                   std::string key, int line)
+    : data_(std::move(data)), file_(std::move(file)), key_(std::move(key)), line_(line) {}
+
+bool YamlNode::present() const { return data_ != nullptr; }
+bool YamlNode::is_map() const { return present() && data_->kind == Data::Kind::kMap; }
+bool YamlNode::is_list() const { return present() && data_->kind == Data::Kind::kList; }
+bool YamlNode::is_scalar() const { return present() && data_->kind == Data::Kind::kScalar; }
+
+std::string_view YamlNode::file() const { return file_ ? *file_ : std::string_view(); }
+int YamlNode::line() const { return line_; }
+std::string_view YamlNode::key() const { return key_; }
+
+YamlNode YamlNode::operator[](std::string_view name) const {
+  if (is_map()) {
+    const auto found = std::ranges::find(data_->children, name, &YamlNode::key_);
+    if (found != data_->children.end()) return *found;
+  }
+  return {nullptr, file_, std::string(name), line_};
+}
+
+absl::Status YamlNode::Locate(const absl::Status& status) const {
+  if (file().empty()) return status;
+  return WithContext(status, fmt::format("{}:{}", file(), line_));
+}
+
+absl::Status YamlNode::WrongKind(std::string_view wanted) const {
+  const std::string subject = key_.empty() ? "the document" : Quote(key_);
+  if (!present()) return Error("{} is missing; it must be {}", subject, wanted);
+  const std::string found = is_map()    ? "a map"
+                            : is_list() ? "a list"
+                                        : Quote(TruncateUtf8(data_->text, 80));
+  return Error("{} must be {}, not {}", subject, wanted, found);
+}
+
+absl::Status YamlNode::CheckKeys(std::span<const std::string_view> known) const {
+  ASSIGN_OR_RETURN(const std::vector<YamlNode> entries, Entries());
+  for (const YamlNode& entry : entries) {
+    if (std::ranges::find(known, entry.key()) != known.end()) continue;
+    if (const auto nearest = Nearest(entry.key(), known)) {
+      return entry.Error("unknown key {}; did you mean {}?", Quote(entry.key()), Quote(*nearest));
+    }
+    return entry.Error("unknown key {}; the keys here are {}", Quote(entry.key()),
+                       Join(known, ", "));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<YamlNode>> YamlNode::Entries() const {
+  if (!present()) return std::vector<YamlNode>();
+  if (!is_map()) return WrongKind("a map of keys and values");
+  return data_->children;
+}
+
+absl::StatusOr<std::vector<YamlNode>> YamlNode::Items() const {
+  if (!present()) return std::vector<YamlNode>();
+  if (!is_list()) return WrongKind("a list");
+  std::vector<YamlNode> items = data_->children;
+  for (YamlNode& item : items) item.key_ = key_;
+  return items;
+}
+
+absl::StatusOr<std::string> YamlNode::String() const {
+  if (!is_scalar()) return WrongKind("text");
+  return data_->text;
+}
+
+absl::StatusOr<bool> YamlNode::Bool() const {
+  if (is_scalar()) {
+    const std::string word = ToLower(Trim(data_->text));
+    if (word == "true" || word == "yes" || word == "on") return true;
+    if (word == "false" || word == "no" || word == "off") return false;
+  }
+  return WrongKind("true or false");
+}
+
+absl::StatusOr<int64_t> YamlNode::Int() const {
+  if (is_scalar()) {
+    if (const auto number = ParseInt(Trim(data_->text))) return *number;
+  }
+  return WrongKind("a whole number");
+}
+
+absl::StatusOr<double> YamlNode::Double() const {
+  if (is_scalar()) {
+    std::string text = ToLower(Trim(data_->text));
+    if (text.ends_with(".inf") || text == ".nan") std::erase(text, '.');
+    if (const auto number = ParseDouble(text)) return *number;
+  }
+  return WrongKind("a number, such as 90 or 0.5");
+}
+
+absl::StatusOr<Millis> YamlNode::Duration() const {
+  if (!is_scalar()) return WrongKind("a duration, such as 90s or 1h30m");
+  absl::StatusOr<Millis> duration = ParseDuration(Trim(data_->text));
+  if (!duration.ok()) return Locate(WithContext(duration.status(), key_));
+  return duration;
+}
+
+absl::StatusOr<std::string> YamlNode::StringOr(std::string_view fallback) const {
+  return present() ? String() : std::string(fallback);
+}
+absl::StatusOr<bool> YamlNode::BoolOr(bool fallback) const { return present() ? Bool() : fallback; }
+absl::StatusOr<int64_t> YamlNode::IntOr(int64_t fallback) const {
+  return present() ? Int() : fallback;
+}
+absl::StatusOr<double> YamlNode::DoubleOr(double fallback) const {
+  return present() ? Double() : fallback;
+}
+absl::StatusOr<Millis> YamlNode::DurationOr(Millis fallback) const {
+  return present() ? Duration() : fallback;
+}
+
+absl::StatusOr<std::vector<std::string>> YamlNode::Strings() const {
+  if (is_scalar()) return std::vector<std::string>{data_->text};
+  ASSIGN_OR_RETURN(const std::vector<YamlNode> items, Items());
+  std::vector<std::string> texts;
+  for (const YamlNode& item : items) {
+    ASSIGN_OR_RETURN(texts.emplace_back(), item.String());
+  }
+  return texts;
+}
+
+absl::StatusOr<std::vector<std::pair<std::string, std::string>>> YamlNode::StringPairs() const {
+  ASSIGN_OR_RETURN(const std::vector<YamlNode> entries, Entries());
+  std::vector<std::pair<std::string, std::string>> pairs;
+  for (const YamlNode& entry : entries) {
+    ASSIGN_OR_RETURN(std::string text, entry.StringOr(""));
+    pairs.emplace_back(entry.key(), std::move(text));
+  }
+  return pairs;
+}
+
+}  // namespace tocsin

@@ -1,0 +1,24 @@
+# Helpers that make a target of every .cc file below a folder.
+
+# Adds the .cc files below `folder` to `target`, except any main.cc. In a unity build the files of
+# one folder share a translation unit, so names in their unnamed namespaces must differ.
+function(tocsin_add_sources target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH parent)
+    cmake_path(RELATIVE_PATH parent BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(REPLACE "/" "_" group ${parent})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  target_sources(${target} PRIVATE ${sources})
+  target_compile_options(${target} PRIVATE ${TOCSIN_WARNINGS})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TOCSIN_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# The library `tocsin_<layer>`, from the current folder.
+function(tocsin_library layer)
+  add_library(tocsin_${layer} STATIC ${PROJECT_SOURCE_DIR}/cmake/empty.cc)
+  tocsin_add_sources(tocsin_${layer} ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(tocsin_${layer} PUBLIC ${PROJECT_SOURCE_DIR})
+endfunction()

@@ -1,0 +1,92 @@
+#include "storage/labels.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "base/strings.h"
+
+namespace tocsin {
+namespace {
+
+bool IsPlainName(std::string_view name, bool allow_colon) {
+  return !name.empty() && !absl::ascii_isdigit(name[0]) && std::ranges::all_of(name, [&](char c) {
+    return absl::ascii_isalnum(c) || c == '_' || (allow_colon && c == ':');
+  });
+}
+
+}  // namespace
+
+bool IsPlainLabelName(std::string_view name) { return IsPlainName(name, false); }
+bool IsPlainMetricName(std::string_view name) { return IsPlainName(name, true); }
+
+Labels::Labels(std::vector<Label> labels) {
+  if (!std::ranges::is_sorted(labels, {}, &Label::name)) {
+    std::ranges::stable_sort(labels, {}, &Label::name);
+  }
+  size_t bytes = 0;
+  for (const auto& [name, value] : labels) bytes += name.size() + value.size() + 2;
+  Reserve(bytes);
+  for (size_t i = 0; i < labels.size(); ++i) {
+    const bool replaced = i + 1 < labels.size() && labels[i + 1].name == labels[i].name;
+    if (!replaced && !labels[i].value.empty()) AppendInOrder(labels[i]);
+  }
+}
+
+std::optional<Labels> Labels::FromPacked(std::string_view packed) {
+  std::optional<std::string_view> previous;
+  for (ByteReader reader(packed); !reader.empty();) {
+    const std::string_view name = reader.String();
+    if (reader.String().empty() || name <= previous) return std::nullopt;
+    previous = name;
+  }
+  Labels labels;
+  labels.packed_ = packed;
+  return labels;
+}
+
+std::string_view Labels::Get(std::string_view name) const {
+  for (const Label label : *this) {
+    if (label.name == name) return label.value;
+  }
+  return {};
+}
+
+Labels Labels::With(std::string_view name, std::string_view value) const {
+  Labels changed;
+  changed.Reserve(packed_.size() + (value.empty() ? 0 : name.size() + value.size() + 2));
+  bool placed = value.empty();
+  for (const Label label : *this) {
+    if (!placed && label.name >= name) {
+      changed.AppendInOrder({name, value});
+      placed = true;
+    }
+    if (label.name != name) changed.AppendInOrder(label);
+  }
+  if (!placed) changed.AppendInOrder({name, value});
+  return changed;
+}
+
+std::string Labels::ToString() const {
+  const std::string_view metric = MetricName();
+  const bool plain = IsPlainMetricName(metric);
+  std::vector<std::string> inside;
+  if (!plain && !metric.empty()) inside.push_back(Quote(metric));
+  for (const auto& [name, value] : *this) {
+    if (name == kMetricNameLabel) continue;
+    inside.push_back((IsPlainLabelName(name) ? std::string(name) : Quote(name)) + "=" +
+                     Quote(value));
+  }
+  std::string text(plain ? metric : "");
+  if (!plain || !inside.empty()) text += "{" + Join(inside, ", ") + "}";
+  return text;
+}
+
+std::strong_ordering Labels::operator<=>(const Labels& other) const {
+  return std::lexicographical_compare_three_way(begin(), end(), other.begin(), other.end());
+}
+
+void PrintTo(const Labels& labels, std::ostream* out) { *out << labels.ToString(); }
+
+}  // namespace tocsin

@@ -1,0 +1,36 @@
+// Series in plain containers: for rule unit tests, backtests, and as the model of the store.
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "storage/series_source.h"
+
+namespace tocsin {
+
+// Has the store's meaning of a write, without its limits. Thread-safe.
+class MemorySource final : public SeriesSource {
+ public:
+  void Add(std::string_view workspace, const Labels& labels, Sample sample);
+
+  // All four are exact: they report only series with a sample inside the selection's times.
+  absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
+                                                    ReadBudget& budget) const override;
+  absl::StatusOr<std::vector<Labels>> Series(const Selection& selection,
+                                             ReadBudget& budget) const override;
+  absl::StatusOr<std::vector<std::string>> LabelNames(const Selection& selection,
+                                                      ReadBudget& budget) const override;
+  absl::StatusOr<std::vector<std::string>> LabelValues(std::string_view name,
+                                                       const Selection& selection,
+                                                       ReadBudget& budget) const override;
+
+ private:
+  mutable absl::Mutex mutex_;
+  std::map<std::string, std::map<Labels, SampleColumns>, std::less<>> workspaces_
+      ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace tocsin

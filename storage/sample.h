@@ -1,0 +1,69 @@
+// Samples: milliseconds and a double whose bits are kept.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/clock.h"
+
+namespace tocsin {
+
+struct Sample {
+  Millis time = 0;
+  double value = 0;
+};
+
+// A series' samples as two columns of one length. Times strictly increase.
+struct SampleSpan {
+  std::span<const Millis> times;
+  std::span<const double> values;
+
+  size_t size() const { return times.size(); }
+  bool empty() const { return times.empty(); }
+
+  // The samples from `min_time` to `max_time`, both included.
+  SampleSpan Between(Millis min_time, Millis max_time) const {
+    const auto first = std::ranges::lower_bound(times, min_time);
+    const size_t count = std::upper_bound(first, times.end(), max_time) - first;
+    const size_t skipped = first - times.begin();
+    return {times.subspan(skipped, count), values.subspan(skipped, count)};
+  }
+};
+
+// Owns two columns of one length.
+struct SampleColumns {
+  std::vector<Millis> times;
+  std::vector<double> values;
+
+  size_t size() const { return times.size(); }
+  bool empty() const { return times.empty(); }
+  SampleSpan span() const { return {times, values}; }
+
+  void Append(Sample sample) {
+    times.push_back(sample.time);
+    values.push_back(sample.value);
+  }
+  void Append(SampleSpan samples) {
+    times.insert(times.end(), samples.times.begin(), samples.times.end());
+    values.insert(values.end(), samples.values.begin(), samples.values.end());
+  }
+  void Resize(size_t count) {
+    times.resize(count);
+    values.resize(count);
+  }
+  void Clear() { Resize(0); }
+};
+
+// The NaN with which Prometheus marks the end of a series.
+inline constexpr uint64_t kStaleMarkerBits = 0x7FF0000000000002;
+
+inline double StaleMarker() { return std::bit_cast<double>(kStaleMarkerBits); }
+inline bool IsStale(double value) { return std::bit_cast<uint64_t>(value) == kStaleMarkerBits; }
+
+// What a series holds at one time after `later` is written over `earlier`.
+inline double LastWrite(double earlier, double later) { return IsStale(later) ? earlier : later; }
+
+}  // namespace tocsin

@@ -1,0 +1,79 @@
+// The time-series store. docs/storage.md describes how it works and what it writes.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "storage/metadata.h"
+#include "storage/series_source.h"
+#include "storage/store_options.h"
+#include "storage/write_batch.h"
+
+namespace tocsin {
+
+struct StoreStats {
+  uint64_t active_series = 0;  // held in memory
+  uint64_t head_bytes = 0;     // memory of the samples that are not sealed yet
+  uint64_t disk_bytes = 0;
+  // Since the store was opened.
+  uint64_t samples_written = 0;
+  uint64_t samples_refused = 0;
+  uint64_t late_samples = 0;
+  uint64_t series_activated = 0;
+  uint64_t seals = 0;
+  uint64_t merges = 0;
+};
+
+// Thread-safe. It starts no thread of its own: its owner calls Sync and Maintain.
+class Store : public SeriesSource {
+ public:
+  // Opens or creates the store in `folder` and replays its journal. `clock` must outlive it.
+  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::filesystem::path& folder,
+                                                     const StoreOptions& options,
+                                                     const Clock& clock);
+
+  // For WriteBatch::Reset.
+  virtual uint64_t hash_seed() const = 0;
+
+  // Stores the good part of a batch; on return it is visible and survives the process's death.
+  // Labels are sorted, and those with empty values dropped. An entry is refused if it lacks a
+  // metric name, repeats a name, is not UTF-8 or passes a limit; a sample, if its time is outside
+  // the accepted range. Unavailable means overload or disk trouble: send the batch again, which is
+  // harmless. InvalidArgument means a bad workspace name.
+  virtual absl::StatusOr<WriteResult> Write(const WriteBatch& batch, LabelResolver resolve) = 0;
+  absl::StatusOr<WriteResult> Write(std::string_view workspace,
+                                    std::span<const LabelledSample> samples);
+
+  // The newest description of a family replaces the older. Repeating one costs only a look-up.
+  virtual absl::Status PutMetadata(std::string_view workspace,
+                                   std::span<const MetricMetadata> metadata) = 0;
+  // Sorted by family.
+  virtual absl::StatusOr<std::vector<MetricMetadata>> Metadata(
+      std::string_view workspace) const = 0;
+
+  // The workspaces that hold samples, sorted.
+  virtual absl::StatusOr<std::vector<std::string>> Workspaces() const = 0;
+
+  // Makes what was written survive a power cut. Call it twice a second; it is free when idle.
+  virtual absl::Status Sync() = 0;
+
+  // Does whatever sealing, merging and expiry is due, which may take seconds; free otherwise. Call
+  // it a few times a second, on another thread than Sync. After an error the next call tries again.
+  virtual absl::Status Maintain() = 0;
+
+  // Puts all that was written into its long-term form, and empties the journal.
+  virtual absl::Status Flush() = 0;
+
+  // OK, or why writes are being refused.
+  virtual absl::Status Health() const = 0;
+
+  virtual StoreStats Stats() const = 0;
+};
+
+}  // namespace tocsin

@@ -1,0 +1,92 @@
+// The samples of one request, on their way into a store.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/labels.h"
+#include "storage/sample.h"
+
+namespace tocsin {
+
+// A seeded 128-bit hash of a workspace and one spelling of a label set.
+struct SeriesKey {
+  uint64_t low = 0;
+  uint64_t high = 0;
+
+  bool operator==(const SeriesKey&) const = default;
+};
+
+// The syntax in which a spelling is written. Equal bytes in two dialects are different spellings.
+enum class Dialect : uint8_t {
+  kPacked,        // Labels::packed()
+  kRemoteWrite1,  // the label fields of a TimeSeries, as they are on the wire
+  kRemoteWrite2,  // the resolved symbols, each after its length
+  kGrpc,
+  kExposition,
+};
+
+// A list of entries, each a series and its samples. A series is named by its *spelling*: any bytes
+// that, within a dialect, always stand for the same labels. Only a spelling that the store has not
+// met is parsed, through the LabelResolver. Not thread-safe; reuse one to avoid allocation.
+class WriteBatch {
+ public:
+  struct Entry {
+    SeriesKey key;
+    uint32_t first_sample = 0;
+    uint32_t sample_count = 0;
+  };
+
+  // Empties the batch. `seed` is the Store::hash_seed() of the store that it is meant for.
+  void Reset(uint64_t seed, std::string_view workspace, Dialect dialect);
+
+  // Starts the next entry. The spelling is hashed at once and not kept.
+  void AddSeries(std::string_view spelling);
+
+  // Adds to the latest entry. Samples may come in any order.
+  void AddSample(Sample sample) {
+    samples_.push_back(sample);
+    ++entries_.back().sample_count;
+  }
+
+  const std::string& workspace() const { return workspace_; }
+  std::span<const Entry> entries() const { return entries_; }
+  std::span<const Sample> samples(const Entry& entry) const {
+    return std::span(samples_).subspan(entry.first_sample, entry.sample_count);
+  }
+  size_t sample_count() const { return samples_.size(); }
+
+ private:
+  std::string workspace_;
+  uint64_t seed_ = 0;
+  std::vector<Entry> entries_;
+  std::vector<Sample> samples_;
+};
+
+// Appends to `labels` those of the entry at `index`, as the sender gave them: in any order and
+// unchecked. The views must last until the next call. An error refuses that entry alone.
+using LabelResolver = absl::FunctionRef<absl::Status(size_t index, std::vector<Label>& labels)>;
+
+// What became of a batch whose good part is stored.
+struct WriteResult {
+  static constexpr size_t kMaxReasons = 10;
+
+  size_t written = 0;  // samples
+  size_t refused = 0;  // samples that can never be stored
+  // For the first few refused entries: "<series>: <cause>".
+  std::vector<std::string> reasons;
+};
+
+// For writers that already hold parsed labels.
+struct LabelledSample {
+  Labels labels;
+  Sample sample;
+};
+
+}  // namespace tocsin
