@@ -1,0 +1,145 @@
+// The durable queue between deciding to tell someone and the provider taking the notice.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "rules/deliver/destination.h"
+#include "rules/deliver/notice.h"
+#include "rules/deliver/sender.h"
+#include "storage/key_value_store.h"
+
+namespace tocsin::rules {
+
+// What became of one enqueued notice. Each notice gets exactly one final report.
+struct DeliveryReport {
+  enum class Outcome {
+    kDelivered,  // final
+    kRetrying,
+    kRejected,  // final: the provider refused it for good
+    kDropped,   // final: given up, the outbox was full, or the destination was removed
+    kFellBack,  // copied to the destination named in `answer`; the copy has its own reports
+  };
+
+  Millis time = 0;
+  Outcome outcome = Outcome::kDelivered;
+  // If the destination has been removed, only its id is known.
+  const Destination& destination;
+  // As it was enqueued, even if it went out inside a digest.
+  const Notice& notice;
+  // The provider's answer or the reason. Holds no secret.
+  std::string_view answer;
+  // Counts from 1; 0 if the report is not about an attempt.
+  int attempt = 0;
+  // With kRetrying.
+  Millis retry_at = 0;
+  // If it went out inside a digest: how many notices that held.
+  int digest_of = 0;
+};
+
+struct OutboxOptions {
+  // Adds to the batch that also holds the outbox's own record. It is called with the outbox's
+  // lock held, so of the outbox it may call Enqueue only.
+  std::function<void(const DeliveryReport&, KeyValueBatch&)> on_report;
+
+  // The wait doubles from the first to the second, less up to a fifth so that retries spread out.
+  Millis first_backoff = kSecond;
+  Millis max_backoff = kMinute;
+  // A longer Retry-After is cut to this.
+  Millis max_retry_after = kHour;
+  // A notice this old is dropped if its destination is still failing.
+  Millis give_up_after = kDay;
+  // How long notices wait for a destination that is not configured, in case it comes back.
+  Millis removed_grace = 15 * kMinute;
+
+  // Beyond these the oldest are dropped: repeats first, recoveries last.
+  size_t max_notices_per_destination = 10'000;
+  size_t max_bytes = size_t{512} << 20;
+  // Destinations whose last attempt failed get at most half of these.
+  size_t max_in_flight = 512;
+};
+
+struct DestinationHealth {
+  std::string id;
+  size_t waiting = 0;
+  // In a row. The three below mean something only if this is not 0.
+  int failures = 0;
+  Millis failing_since = 0;
+  Millis retry_at = 0;
+  std::string last_answer;
+};
+
+// Since the outbox was opened, apart from the first two.
+struct OutboxStats {
+  size_t waiting = 0;
+  size_t waiting_bytes = 0;
+  uint64_t delivered = 0;
+  uint64_t failed_attempts = 0;
+  uint64_t rejected = 0;
+  uint64_t dropped = 0;
+};
+
+// Delivers each notice at least once, in order for each destination, one attempt at a time.
+// It has no thread and reads no clock: an OutboxRunner drives it live, DeliverDue elsewhere.
+// Of a destination only the id is stored; its settings are looked up at each attempt.
+//
+// Thread-safe. Enqueue, Committed and SetDestinations never wait for the disk or for `on_report`,
+// so they may be called under a lock that `on_report` takes. The others may not.
+class Outbox {
+ public:
+  // One notice or digest on its way.
+  struct Attempt {
+    std::shared_ptr<const Destination> destination;
+    Notice notice;
+  };
+  struct Finished {
+    std::string destination_id;
+    SendResult result;
+  };
+  using SendFunction = absl::FunctionRef<SendResult(const Destination&, const Notice&)>;
+
+  // Takes up what is waiting under "o/". `store` must outlive the outbox.
+  static absl::StatusOr<std::unique_ptr<Outbox>> Open(KeyValueStore& store, OutboxOptions options);
+
+  virtual ~Outbox() = default;
+
+  // Replaces the whole set. What waits for a changed destination goes to its new settings, at
+  // once. Nothing is sent or dropped before the first call.
+  virtual void SetDestinations(std::vector<Destination> destinations) = 0;
+
+  // Adds the notice to `batch` and returns its idempotency key. The caller commits the batch and,
+  // if that succeeds, passes it to Committed; if it fails, there is nothing to undo.
+  virtual std::string Enqueue(std::string_view destination_id, Notice notice,
+                              KeyValueBatch& batch) = 0;
+  virtual void Committed(const KeyValueBatch& batch) = 0;
+
+  // The attempts that should start now. Each must be passed to Finish.
+  virtual std::vector<Attempt> Take(Millis now) = 0;
+  // Records results in one commit. If that fails they count all the same, and are written later.
+  virtual void Finish(std::span<const Finished> results, Millis now) = 0;
+  // When Take should next be called, at least `now`, unless Committed, SetDestinations or Finish
+  // is called first. Nothing if there is no such time.
+  virtual std::optional<Millis> NextDue(Millis now) = 0;
+  // `wake` is called whenever Committed or SetDestinations brings work. It must not call back.
+  virtual void SetWaker(std::function<void()> wake) = 0;
+
+  // Takes, sends on this thread and finishes, until nothing is due at `now`.
+  void DeliverDue(Millis now, SendFunction send);
+  // The same with each destination's own sender.
+  void DeliverDue(Millis now);
+
+  // The destinations for which something waits, by id.
+  virtual std::vector<DestinationHealth> Health() = 0;
+  virtual OutboxStats Stats() = 0;
+};
+
+}  // namespace tocsin::rules

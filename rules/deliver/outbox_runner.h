@@ -1,0 +1,49 @@
+// The threads that drive an outbox in real time.
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <atomic>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/strings.h"
+#include "rules/deliver/outbox.h"
+
+namespace tocsin::rules {
+
+// Runs from construction to destruction. Each attempt has a thread of its own, so a receiver that
+// hangs holds up no other; the outbox bounds their number.
+class OutboxRunner {
+ public:
+  // Both must outlive the runner.
+  OutboxRunner(Outbox& outbox, const Clock& clock);
+  OutboxRunner(const OutboxRunner&) = delete;
+  OutboxRunner& operator=(const OutboxRunner&) = delete;
+  // Takes at most about two seconds. Attempts that it cuts short are made again after a restart.
+  ~OutboxRunner();
+
+ private:
+  void Run();
+  void Start(Outbox::Attempt attempt);
+  void FinishDone();
+  void Drain();
+  void Wake();
+
+  Outbox& outbox_;
+  const Clock& clock_;
+  std::atomic<bool> cancelled_ = false;
+  // By destination id. Only `thread_` uses it.
+  StringMap<std::thread> senders_;
+
+  absl::Mutex mutex_;
+  bool woken_ ABSL_GUARDED_BY(mutex_) = false;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<Outbox::Finished> done_ ABSL_GUARDED_BY(mutex_);
+
+  std::thread thread_;
+};
+
+}  // namespace tocsin::rules

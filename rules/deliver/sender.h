@@ -1,0 +1,43 @@
+// One attempt to hand a notice to a provider.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "base/clock.h"
+#include "rules/deliver/notice.h"
+
+namespace tocsin::rules {
+
+struct SendResult {
+  enum class Verdict {
+    kDelivered,
+    kRetry,     // may work later
+    kRejected,  // the same request would be refused again
+  };
+
+  Verdict verdict = Verdict::kDelivered;
+  // The provider's answer or the cause of the failure: one short line that holds no secret.
+  std::string answer;
+  // With kRetry: the least wait that the provider asked for.
+  Millis retry_after = 0;
+  // With kRetry: the notice may have arrived all the same, as when no reply came in time.
+  bool maybe_delivered = false;
+};
+
+struct SendContext {
+  // For signatures and dates.
+  Millis now = 0;
+  // If not null, the attempt ends within about a second of this becoming true.
+  const std::atomic<bool>* cancelled = nullptr;
+};
+
+// Immutable, and so thread-safe.
+class Sender {
+ public:
+  virtual ~Sender() = default;
+  // Blocks until the provider answers, or for the sender's timeout.
+  virtual SendResult Send(const Notice& notice, const SendContext& context) const = 0;
+};
+
+}  // namespace tocsin::rules
