@@ -1,0 +1,46 @@
+#include "server/rpc/registry.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <google/protobuf/descriptor.h>
+
+#include <algorithm>
+
+#include "storage/workspace.h"
+
+namespace tocsin::server {
+
+RpcMethod& RpcRegistry::Register(std::string_view name, bool streams, const ProtoMessage& request,
+                                 const ProtoMessage& response) {
+  std::string full_name(name);
+  std::ranges::replace(full_name, '/', '.');
+  const google::protobuf::MethodDescriptor* declared =
+      google::protobuf::DescriptorPool::generated_pool()->FindMethodByName(full_name);
+  TOCSIN_CHECK(declared != nullptr);
+  TOCSIN_CHECK(declared->input_type() == request.GetDescriptor());
+  TOCSIN_CHECK(declared->output_type() == response.GetDescriptor());
+  TOCSIN_CHECK(declared->server_streaming() == streams && !declared->client_streaming());
+
+  std::string path = fmt::format("/{}/{}", declared->service()->full_name(), declared->name());
+  TOCSIN_CHECK(std::ranges::count(methods_, path, &RpcMethod::path) == 0);
+  return methods_.emplace_back(
+      RpcMethod{.path = std::move(path), .streams = streams, .request_prototype = &request});
+}
+
+absl::Status RpcRegistry::Invoke(const RpcMethod& method, Call call, const ProtoMessage& request,
+                                 const Sink<ProtoMessage>& send) {
+  const auto stopping = [] { return Unavailable("the server is shutting down"); };
+  if (stopping_) return stopping();
+  RETURN_IF_ERROR(CheckWorkspaceName(call.workspace));
+
+  const absl::Cleanup leave = [this] { --running_; };
+  if (++running_ > max_calls_) {
+    return Unavailable("the limit of {} API calls at once is reached; try again", max_calls_);
+  }
+  call.abandoned = [this, client_left = std::move(call.abandoned)] {
+    return stopping_ || client_left();
+  };
+  const absl::Status status = method.run(call, request, send);
+  return stopping_ && absl::IsCancelled(status) ? stopping() : status;
+}
+
+}  // namespace tocsin::server
