@@ -1,0 +1,60 @@
+// Where the telling of an alert stands.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rules/notify/alert.h"
+#include "rules/notify/history.h"
+
+namespace tocsin::rules {
+
+struct Acknowledgement {
+  std::string by;
+  std::string comment;
+  Millis time = 0;
+  Level level = Level::kWarning;  // a higher one ends it
+};
+
+// What keeps a notice back. See HoldReason for `detail`.
+struct Hold {
+  HoldReason reason = HoldReason::kNone;
+  std::string detail;
+  std::optional<Millis> until;
+
+  explicit operator bool() const { return reason != HoldReason::kNone; }
+};
+
+struct RecipientStatus {
+  std::string contact;  // or receiver
+  std::string channel;
+  // When the last notice about it entered the outbox. History says whether it was delivered.
+  std::optional<Millis> told_at;
+  Hold hold;  // none if a notice is due now
+};
+
+// An alert's place in one notification group.
+struct GroupStatus {
+  std::string key;
+  Labels labels;
+  std::string receiver;  // for a rule with `notify`, its contact groups joined by commas
+  Hold hold;             // what keeps it from every recipient
+  std::vector<RecipientStatus> recipients;
+};
+
+struct AlertStatus {
+  std::string rule;  // empty for an alert from outside
+  Alert alert;       // firing or suspended
+  std::string generator_url;
+  Millis updated_at = 0;
+  std::optional<Millis> expires_at;  // for an alert from outside
+  std::optional<Acknowledgement> acknowledgement;
+  std::vector<std::string> silenced_by;  // silence ids
+  std::vector<Labels> inhibited_by;
+  std::vector<std::string> escalated_to;  // contact groups
+  bool reaches_no_one = false;
+  std::vector<GroupStatus> groups;
+};
+
+}  // namespace tocsin::rules

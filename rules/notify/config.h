@@ -1,0 +1,138 @@
+// Who can be told, and how alerts find them. All of these are plain values.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/yaml.h"
+#include "rules/deliver/destination.h"
+#include "rules/notify/route.h"
+#include "rules/senders/channels.h"
+#include "rules/window/calendar_intervals.h"
+#include "rules/window/weekly_windows.h"
+#include "storage/matcher.h"
+
+namespace tocsin::rules {
+
+// Where an item was defined.
+struct Origin {
+  Trust trust = Trust::kFile;
+  std::string location;  // "file:line"
+};
+
+// "After this long, turn to that contact group."
+struct Handover {
+  Millis after = 0;
+  std::string to;
+};
+
+struct Contact {
+  std::string workspace;
+  std::string name;
+  Origin origin;
+  bool disabled = false;  // is told nothing new, but still of the end of what it was told
+  std::vector<Destination> destinations;
+};
+
+struct ContactGroup {
+  struct Member {
+    std::string contact;
+    WeeklyWindows hours;  // empty means always
+  };
+
+  std::string workspace;
+  std::string name;
+  Origin origin;
+  bool disabled = false;
+  std::vector<Member> members;
+  std::optional<Handover> escalate;  // while an alert is not acknowledged
+  std::optional<Handover> fallback;  // while a member's channel keeps failing
+};
+
+struct Receiver {
+  std::string name;
+  std::string location;
+  std::vector<Destination> destinations;
+  std::optional<Handover> fallback;  // to another receiver
+};
+
+struct InhibitRule {
+  std::vector<Matcher> source;
+  std::vector<Matcher> target;
+  std::vector<std::string> equal;
+};
+
+// The parts of an alertmanager.yml that steer alerts.
+struct Routing {
+  std::string workspace;  // empty for the one that all workspaces without their own share
+  Origin origin;
+  AlertRoute route;
+  std::vector<Receiver> receivers;
+  std::vector<InhibitRule> inhibit_rules;
+  std::map<std::string, CalendarIntervals, std::less<>> time_intervals;
+
+  const Receiver* FindReceiver(std::string_view name) const;
+};
+
+// An Alertmanager that gets a copy of one workspace's alerts.
+struct ForwardTarget {
+  std::string workspace;
+  std::string url;            // ends in /api/v2/alerts
+  std::string authorization;  // the header's value, if any; a secret
+  Millis timeout = 10 * kSecond;
+};
+
+struct NotifyConfig {
+  Channels channels;
+  std::vector<Contact> contacts;
+  std::vector<ContactGroup> contact_groups;
+  Routing routing;
+  std::vector<Routing> workspace_routing;
+  std::vector<ForwardTarget> forward;
+  Millis resolve_timeout = 5 * kMinute;
+  Millis history_retention = 90 * kDay;
+  // What was read but is not supported, each as "file:line: cause", for the caller to show.
+  std::vector<std::string> warnings;
+
+  // These search in linear time. Null if there is no such item.
+  const Contact* FindContact(std::string_view workspace, std::string_view name) const;
+  const ContactGroup* FindContactGroup(std::string_view workspace, std::string_view name) const;
+  const Routing& RoutingFor(std::string_view workspace) const;
+};
+
+// The top-level keys of a configuration that ParseNotifyConfig reads, `global` among them.
+std::span<const std::string_view> NotifyConfigKeys();
+
+// From the top level of a tocsin.yml or an alertmanager.yml, which may be absent. Other keys are
+// the caller's to check. Paths are relative to `folder`. The result has passed CheckNotifyConfig.
+absl::StatusOr<NotifyConfig> ParseNotifyConfig(const YamlNode& root,
+                                               const std::filesystem::path& folder);
+
+// Refuses a repeated name, a reference to something that does not exist, and a circle of
+// escalations. To be called after adding or removing items. A Dispatcher takes a configuration that
+// fails this too: what a broken reference points to is no one.
+absl::Status CheckNotifyConfig(const NotifyConfig& config);
+
+// How the parsers of single items read.
+struct ItemContext {
+  const Channels& channels;
+  // With kApi an item cannot name a local file, nor a `workspace` other than the one below.
+  Trust trust;
+  std::string_view workspace;  // for an item that names none
+  std::vector<std::string>& warnings;
+};
+
+// An item of `contacts`, of `contact_groups` and of `workspace_routing`.
+absl::StatusOr<Contact> ParseContact(const YamlNode& node, const ItemContext& context);
+absl::StatusOr<ContactGroup> ParseContactGroup(const YamlNode& node, const ItemContext& context);
+absl::StatusOr<Routing> ParseWorkspaceRouting(const YamlNode& node, const ItemContext& context);
+
+}  // namespace tocsin::rules
