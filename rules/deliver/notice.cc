@@ -18,13 +18,21 @@ Labels SharedPairs(std::span<const NoticeAlert> alerts, const Labels NoticeAlert
 
 }  // namespace
 
-bool Notice::firing() const { return std::ranges::any_of(alerts, &NoticeAlert::firing); }
+bool Notice::StillFires(const NoticeAlert& alert) const {
+  const bool followed =
+      digest_of > 0 && &alert != &alerts.back() && (&alert + 1)->fingerprint == alert.fingerprint;
+  return alert.firing() && !followed;
+}
+
+bool Notice::firing() const {
+  return std::ranges::any_of(alerts, [&](const NoticeAlert& alert) { return StillFires(alert); });
+}
 
 Level Notice::level() const {
   const bool any_firing = firing();
   Level highest = Level::kInfo;
   for (const NoticeAlert& alert : alerts) {
-    if (alert.firing() == any_firing) highest = std::max(highest, alert.level);
+    if (StillFires(alert) == any_firing) highest = std::max(highest, alert.level);
   }
   return highest;
 }
@@ -69,6 +77,8 @@ std::string_view EndingName(NoticeAlert::State state) {
       return "recovered";
     case kDataStopped:
       return "data_stopped";
+    case kRuleRemoved:
+      return "rule_removed";
     case kEndedLastFiring:
       break;
   }

@@ -20,6 +20,7 @@ struct NoticeAlert {
     kRecovered = 1,        // `value` is the current one
     kDataStopped = 2,      // the series ended, which is not a recovery; `value` is the last seen
     kEndedLastFiring = 3,  // ended, and `value`, if any, is the last one that fired
+    kRuleRemoved = 4,      // its rule was deleted, disabled or changed, which is not a recovery
   };
 
   // The alert's identity, as 16 hex digits. The same at every level.
@@ -77,7 +78,10 @@ struct Notice {
   // For a digest: how many notices it stands for.
   int digest_of = 0;
 
-  // Whether any alert fires.
+  // A digest may hold several events of one alert, side by side and oldest first. This says
+  // whether `alert`, an element of `alerts`, fires and no later event follows it.
+  bool StillFires(const NoticeAlert& alert) const;
+  // Whether any alert still fires.
   bool firing() const;
   // The highest among the firing alerts or, if none fires, among all.
   Level level() const;
@@ -91,7 +95,7 @@ struct Notice {
 // As the webhook's `notification_reason`, such as "first notification".
 std::string_view ReasonText(Notice::Reason reason);
 
-// "recovered", "data_stopped" or "ended"; "" for a firing alert.
+// "recovered", "data_stopped", "ended" or "rule_removed"; "" for a firing alert.
 std::string_view EndingName(NoticeAlert::State state);
 
 // A notice of one made-up firing alert, which says that it is a test.
