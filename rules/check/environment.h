@@ -1,0 +1,50 @@
+// What the checking of rules needs from outside.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "query/engine.h"
+#include "rules/check/observer.h"
+#include "storage/key_value_store.h"
+#include "storage/series_source.h"
+#include "storage/write_batch.h"
+
+namespace tocsin::rules {
+
+// As Store::Write.
+using SampleWriter = std::function<absl::StatusOr<WriteResult>(
+    std::string_view workspace, std::span<const LabelledSample> samples)>;
+
+// All that is referred to must outlive its user, and be thread-safe if threads drive the checks.
+struct AlertingEnvironment {
+  const Clock& clock;
+  KeyValueStore& state;
+  const SeriesSource& source;
+  const query::Engine& engine;
+  // Takes recorded series and ALERTS. If empty, they are not made.
+  SampleWriter write;
+  // As Store::Workspaces, for rules whose scope is all workspaces.
+  WorkspaceLister workspaces;
+  // If not null, it takes the place of instant queries on `source`.
+  Observer* observer = nullptr;
+};
+
+struct AlertingOptions {
+  // The base of every link, without a final slash.
+  std::string external_url;
+  // How long after a start, or after refused writes, senders are taken to be catching up.
+  Millis grace = 5 * kMinute;
+  // Whether each group is checked at its own moment of its interval, which its name decides. If
+  // not, all are checked at the multiples of their interval, in the configuration's order.
+  bool spread = true;
+  // How many groups may be checked at once after Start.
+  int threads = 8;
+};
+
+}  // namespace tocsin::rules

@@ -1,0 +1,80 @@
+// How a rule's observations are obtained.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "query/engine.h"
+#include "rules/check/observations.h"
+#include "rules/model/rule.h"
+#include "storage/series_source.h"
+
+namespace tocsin::rules {
+
+// The label that names the workspace of a series, for a rule with a scope.
+inline constexpr std::string_view kWorkspaceLabel = "workspace";
+
+using WorkspaceLister = std::function<absl::StatusOr<std::vector<std::string>>()>;
+
+// The results of a rule's measures, joined by their labels.
+struct MeasuredSeries {
+  std::vector<Labels> series;
+  // For series `s` and measure `m`, at `s * measures + m`. Empty if the measure lacks the series.
+  std::vector<SampleSpan> samples;
+  std::vector<std::string> warnings;
+  std::vector<std::shared_ptr<const void>> storage;  // what `samples` point to
+};
+
+// Runs the queries of rules, at a time or over a range. Thread-safe.
+class RuleQuerier {
+ public:
+  // The references must outlive it. Without `workspaces`, a scope of all is the rule's workspace.
+  RuleQuerier(const query::Engine& engine, const SeriesSource& source, WorkspaceLister workspaces);
+
+  // Every measure of `rule`, in each workspace of its scope or else in the request's. With
+  // `in_grace`, nothing that only the absence of data would give.
+  absl::StatusOr<MeasuredSeries> Measure(const Rule& rule, query::Request request,
+                                         bool in_grace) const;
+
+  // For the `query` function of templates. Must not outlive the querier.
+  TemplateQuery ForTemplates(const query::Request& request) const;
+
+ private:
+  absl::StatusOr<std::vector<std::string>> Workspaces(const Rule& rule,
+                                                      const std::string& own) const;
+
+  const query::Engine& engine_;
+  const SeriesSource& source_;
+  const WorkspaceLister workspaces_;
+};
+
+// Live checks run instant queries; a backtest may answer from one range query instead.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  // Fills `observations` with what `rule` sees at the request's one time, and returns any warnings.
+  // It is called from as many threads as drive the checks.
+  virtual absl::StatusOr<std::vector<std::string>> Observe(const Rule& rule,
+                                                           const query::Request& request,
+                                                           bool in_grace,
+                                                           Observations& observations) = 0;
+};
+
+class InstantObserver final : public Observer {
+ public:
+  // `querier` must outlive it.
+  explicit InstantObserver(const RuleQuerier& querier) : querier_(querier) {}
+
+  absl::StatusOr<std::vector<std::string>> Observe(const Rule& rule, const query::Request& request,
+                                                   bool in_grace,
+                                                   Observations& observations) override;
+
+ private:
+  const RuleQuerier& querier_;
+};
+
+}  // namespace tocsin::rules

@@ -1,0 +1,43 @@
+// Reads and checks rules, from files or from the same shape in JSON. docs/rules.md has the format.
+// Errors and warnings start with "file:line: ".
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/yaml.h"
+#include "rules/model/rule.h"
+
+namespace tocsin::rules {
+
+// What a rule takes from its group, unless it says otherwise.
+struct RuleDefaults {
+  std::string group;
+  std::vector<TemplatedLabel> labels;
+  std::vector<std::string> notify;
+  bool disabled = false;
+};
+
+// One item of a group's `rules`.
+absl::StatusOr<Rule> ParseRule(const YamlNode& node, const RuleDefaults& defaults,
+                               std::vector<std::string>& warnings);
+
+// One item of a file's `groups`.
+absl::StatusOr<RuleGroup> ParseRuleGroup(const YamlNode& node, std::vector<std::string>& warnings);
+
+// A Prometheus rule file, or any number of Kubernetes PrometheusRule objects. `file` names it.
+absl::StatusOr<std::vector<RuleGroup>> ParseRuleFile(std::string_view text, std::string_view file,
+                                                     std::vector<std::string>& warnings);
+absl::StatusOr<std::vector<RuleGroup>> LoadRuleFile(const std::filesystem::path& path,
+                                                    std::vector<std::string>& warnings);
+
+// The files that a pattern of `rule_files` names, sorted. A relative one starts at `folder`. A
+// pattern with `*`, `?` or `[` may match nothing; any other is returned as it is.
+std::vector<std::filesystem::path> MatchRuleFiles(std::string_view pattern,
+                                                  const std::filesystem::path& folder);
+
+}  // namespace tocsin::rules

@@ -1,0 +1,55 @@
+// Rule templates: a named set of rules with parameters, which is applied to a workspace.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/yaml.h"
+#include "rules/model/rule.h"
+
+namespace tocsin::rules {
+
+// Rules refer to it as `<<name>>`. Whatever its value, it stays one number, name or text.
+struct TemplateParameter {
+  enum class Type { kNumber, kDuration, kName, kText };
+
+  std::string name;
+  Type type = Type::kText;
+  std::string description;
+  std::optional<std::string> default_value;  // without one, a value must be given
+};
+
+struct RuleTemplate {
+  std::string name;
+  std::string description;
+  // If not empty, only this workspace may apply it.
+  std::string workspace;
+  RuleOrigin origin = RuleOrigin::kFile;
+  YamlNode source;
+  std::vector<TemplateParameter> parameters;
+};
+
+// One application of a template. It becomes one rule group.
+struct TemplateUse {
+  std::string template_name;
+  // The name of the group; by default, the template's.
+  std::string name;
+  std::string workspace{kDefaultWorkspace};
+  RuleOrigin origin = RuleOrigin::kFile;
+  YamlNode source;
+};
+
+// An item of `rule_templates`. Its rules are checked in full only if every parameter has a default;
+// otherwise when it is applied.
+absl::StatusOr<RuleTemplate> ParseRuleTemplate(const YamlNode& node);
+
+// An item of `apply_templates`.
+absl::StatusOr<TemplateUse> ParseTemplateUse(const YamlNode& node);
+
+absl::StatusOr<RuleGroup> ApplyTemplate(const RuleTemplate& rule_template, const TemplateUse& use,
+                                        std::vector<std::string>& warnings);
+
+}  // namespace tocsin::rules
