@@ -14,7 +14,7 @@
 #include <map>
 #include <string>
 
-#include "base/strings.h"
+#include "server/grpc/call.h"
 #include "server/rpc/registry.h"
 
 namespace tocsin::server {
@@ -25,8 +25,6 @@ using ProtoCodec = grpc::SerializationTraits<ProtoMessage>;
 
 // A client that takes nothing for this long loses its call, which frees the thread.
 constexpr std::chrono::minutes kStalledWriteLimit{2};
-// A status travels in a header, percent-encoded, and clients refuse more than 8 KiB of headers.
-constexpr size_t kMaxStatusBytes = 2000;
 
 // The call's context for other threads, which may still hold this when the call is over.
 class SharedContext {
@@ -51,6 +49,12 @@ class SharedContext {
   grpc::ServerContext* context_ ABSL_GUARDED_BY(mutex_);
 };
 
+Millis TimeLeft(const grpc::ServerContext& context) {
+  if (context.deadline() == std::chrono::system_clock::time_point::max()) return 0;
+  const auto left = context.deadline() - std::chrono::system_clock::now();
+  return std::max<Millis>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), 1);
+}
+
 absl::Status WriteMessage(const ProtoMessage& message, ByteWriter& writer,
                           const std::shared_ptr<SharedContext>& context) {
   grpc::ByteBuffer bytes;
@@ -73,7 +77,9 @@ absl::Status ServeGrpcCall(RpcRegistry& registry, const RpcMethod& method,
     return InvalidArgument("the request is not a valid {}", request->GetTypeName());
   }
   const auto shared = std::make_shared<SharedContext>(&context);
-  Call call = GrpcCall(context);
+  Call call;
+  ASSIGN_OR_RETURN(call.workspace, WorkspaceOf(context));
+  call.timeout = TimeLeft(context);
   call.abandoned = [shared] { return shared->IsCancelled(); };
   absl::Status status = registry.Invoke(
       method, std::move(call), *request,
@@ -101,25 +107,6 @@ class RegistryService final : public grpc::Service {
 };
 
 }  // namespace
-
-Call GrpcCall(const grpc::ServerContext& context) {
-  Call call;
-  const auto& metadata = context.client_metadata();
-  if (const auto header = metadata.find("x-scope-orgid");
-      header != metadata.end() && !header->second.empty()) {
-    call.workspace.assign(header->second.data(), header->second.size());
-  }
-  if (context.deadline() != std::chrono::system_clock::time_point::max()) {
-    const auto left = context.deadline() - std::chrono::system_clock::now();
-    call.timeout = std::max<Millis>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), 1);
-  }
-  return call;
-}
-
-grpc::Status ToGrpcStatus(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()),
-          std::string(TruncateUtf8(Message(status), kMaxStatusBytes))};
-}
 
 std::vector<std::unique_ptr<grpc::Service>> NewGrpcServices(RpcRegistry& registry) {
   std::map<std::string, std::unique_ptr<RegistryService>> by_name;

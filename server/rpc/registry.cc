@@ -1,11 +1,8 @@
 #include "server/rpc/registry.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <google/protobuf/descriptor.h>
 
 #include <algorithm>
-
-#include "storage/workspace.h"
 
 namespace tocsin::server {
 
@@ -30,12 +27,7 @@ absl::Status RpcRegistry::Invoke(const RpcMethod& method, Call call, const Proto
                                  const Sink<ProtoMessage>& send) {
   const auto stopping = [] { return Unavailable("the server is shutting down"); };
   if (stopping_) return stopping();
-  RETURN_IF_ERROR(CheckWorkspaceName(call.workspace));
-
-  const absl::Cleanup leave = [this] { --running_; };
-  if (++running_ > max_calls_) {
-    return Unavailable("the limit of {} API calls at once is reached; try again", max_calls_);
-  }
+  ASSIGN_OR_RETURN(const CallLimit::Place place, limit_.Enter());
   call.abandoned = [this, client_left = std::move(call.abandoned)] {
     return stopping_ || client_left();
   };

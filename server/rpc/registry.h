@@ -13,7 +13,9 @@
 #include <utility>
 
 #include "base/status.h"
+#include "server/http/router.h"
 #include "server/rpc/call.h"
+#include "server/rpc/call_limit.h"
 
 namespace tocsin::server {
 
@@ -23,6 +25,7 @@ using ProtoMessage = google::protobuf::Message;
 struct RpcMethod {
   std::string path;  // "/tocsin.v1.QueryService/Query", in gRPC and in HTTP
   bool streams = false;
+  HttpLane lane = HttpLane::kGeneral;
   const ProtoMessage* request_prototype = nullptr;
   std::function<absl::Status(const Call&, const ProtoMessage&, const Sink<ProtoMessage>&)> run;
 };
@@ -38,27 +41,30 @@ class RpcRegistry {
   static constexpr int kDefaultMaxCalls = 512;
 
   // Calls beyond `max_calls` at once, streams included, are refused with Unavailable.
-  explicit RpcRegistry(int max_calls = kDefaultMaxCalls) : max_calls_(max_calls) {}
+  explicit RpcRegistry(int max_calls = kDefaultMaxCalls) : limit_(max_calls, "API calls") {}
 
   // Add("tocsin.v1.RuleService/GetRule", this, &RuleService::GetRule). Aborts unless the protos
   // declare that method with these types. `object` must outlive the doors.
   template <typename Object, typename Class, typename Result, typename... Args>
-  void Add(std::string_view name, Object* object, Result (Class::*member)(Args...)) {
-    Add(name, [object, member](Args... args) { return (object->*member)(args...); });
+  void Add(std::string_view name, Object* object, Result (Class::*member)(Args...),
+           HttpLane lane = HttpLane::kGeneral) {
+    Add(name, [object, member](Args... args) { return (object->*member)(args...); }, lane);
   }
   template <typename Object, typename Class, typename Result, typename... Args>
-  void Add(std::string_view name, Object* object, Result (Class::*member)(Args...) const) {
-    Add(name, [object, member](Args... args) { return (object->*member)(args...); });
+  void Add(std::string_view name, Object* object, Result (Class::*member)(Args...) const,
+           HttpLane lane = HttpLane::kGeneral) {
+    Add(name, [object, member](Args... args) { return (object->*member)(args...); }, lane);
   }
   // The same for a function or a lambda.
   template <typename Function>
-  void Add(std::string_view name, Function function) {
+  void Add(std::string_view name, Function function, HttpLane lane = HttpLane::kGeneral) {
     AddTyped(name, function, static_cast<decltype(std::function(function))*>(nullptr));
+    methods_.back().lane = lane;
   }
 
   const std::deque<RpcMethod>& methods() const { return methods_; }
 
-  // For the doors. Checks the workspace's name and the bound on calls, then runs the operation.
+  // For the doors. Runs the operation, under the bound on calls.
   // A unary one sends its response only if it succeeds.
   absl::Status Invoke(const RpcMethod& method, Call call, const ProtoMessage& request,
                       const Sink<ProtoMessage>& send);
@@ -91,9 +97,8 @@ class RpcRegistry {
   RpcMethod& Register(std::string_view name, bool streams, const ProtoMessage& request,
                       const ProtoMessage& response);
 
-  const int max_calls_;
+  CallLimit limit_;
   std::deque<RpcMethod> methods_;
-  std::atomic<int> running_ = 0;
   std::atomic<bool> stopping_ = false;
 };
 
