@@ -1,0 +1,266 @@
+#include "rules/template/format.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <utility>
+
+#include "base/json_writer.h"
+#include "base/numbers.h"
+#include "rules/template/time_format.h"
+#include "rules/template/unicode.h"
+#include "rules/template/verb.h"
+#include "rules/window/calendar_text.h"
+
+namespace tocsin::rules::tmpl {
+namespace {
+
+// The text of a value whose Go type has a String method.
+std::optional<std::string> OwnText(const Value& value) {
+  if (value.time()) return FormatTimeLayout(*value.time(), kDefaultTimeLayout);
+  if (!value.integer()) return std::nullopt;
+  const int64_t number = value.integer()->number;
+  switch (value.integer()->unit) {
+    case Integer::Unit::kNanoseconds:
+      return FormatNanoseconds(number);
+    case Integer::Unit::kMonth:
+      return std::string(kMonthNames[number - 1]);
+    case Integer::Unit::kWeekday:  // 0 is Sunday
+      return std::string(kWeekdayNames[(number + 6) % 7]);
+    case Integer::Unit::kNone:
+      break;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> ApplyToScalar(const Verb& verb, const Value& value) {
+  if (value.text()) return ApplyVerb(verb, value.text()->text);
+  if (value.real()) return ApplyVerb(verb, *value.real());
+  if (const std::optional<std::string> own = OwnText(value)) {
+    if (std::optional<std::string> text = ApplyVerb(verb, *own)) return text;
+  }
+  if (value.integer()) return ApplyVerb(verb, value.integer()->number);
+  if (value.boolean() && (verb.letter == 'v' || verb.letter == 't')) {
+    return PadToWidth(verb, *value.boolean() ? "true" : "false");
+  }
+  if (value.is_nil() && verb.letter == 'v') return PadToWidth(verb, "<nil>");
+  return std::nullopt;
+}
+
+class ValuePrinter {
+ public:
+  explicit ValuePrinter(size_t max_bytes) : max_bytes_(max_bytes) {}
+
+  bool full() const { return out_.size() > max_bytes_; }
+  std::string Take() { return std::move(out_); }
+  void Write(std::string_view text) { out_ += text; }
+
+  void Print(const Verb& verb, const Value& value) {
+    if (verb.letter == 'T') {
+      out_ += PadToWidth(verb, std::string(value.TypeName()));
+    } else if (value.labels() || value.collection()) {
+      PrintItems(verb, *value.WithLabelsAsMap().collection());
+    } else if (const std::optional<std::string> text = ApplyToScalar(verb, value)) {
+      out_ += *text;
+    } else {
+      BeginMistake(verb);
+      PrintWithType(verb, value);
+      out_ += ')';
+    }
+  }
+
+  void BeginMistake(const Verb& verb) {
+    out_ += "%!";
+    AppendCharacter(out_, verb.letter);
+    out_ += '(';
+  }
+
+  void PrintWithType(Verb verb, const Value& value) {
+    if (!value.is_nil()) out_.append(value.TypeName()).append("=");
+    verb.letter = 'v';
+    Print(verb, value);
+  }
+
+ private:
+  void PrintItems(const Verb& verb, const Collection& collection) {
+    const bool is_map = collection.kind == Collection::Kind::kMap;
+    const bool is_record = collection.kind == Collection::Kind::kRecord;
+    out_ += is_map ? "map[" : is_record ? "{" : "[";
+    for (size_t i = 0; i < collection.items.size() && !full(); ++i) {
+      if (i > 0) out_ += ' ';
+      if (is_map) {
+        Print(verb, Value::String(collection.keys[i]));
+        out_ += ':';
+      } else if (is_record && verb.plus && verb.letter == 'v') {
+        out_.append(collection.keys[i]).append(":");
+      }
+      Print(verb, collection.items[i]);
+    }
+    out_ += is_record ? '}' : ']';
+  }
+
+  std::string out_;
+  size_t max_bytes_;
+};
+
+// Reads a printf format from left to right, handing each verb its value.
+class FormatReader {
+ public:
+  FormatReader(std::string_view format, std::span<const Value> values, size_t max_bytes)
+      : rest_(format), values_(values), printer_(max_bytes) {}
+
+  std::string Run() {
+    while (!rest_.empty() && !printer_.full()) {
+      const std::string_view literal = rest_.substr(0, rest_.find('%'));
+      printer_.Write(literal);
+      rest_.remove_prefix(literal.size());
+      if (Skip('%')) PrintVerb();
+    }
+    if (!indexed_ && next_ < values_.size()) PrintUnusedValues();
+    return printer_.Take();
+  }
+
+ private:
+  static constexpr int kWidest = 10'000;
+
+  bool Skip(char c) {
+    if (!rest_.starts_with(c)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  Verb ReadFlags() {
+    const std::string_view flags = rest_.substr(0, rest_.find_first_not_of("-+ 0#"));
+    rest_.remove_prefix(flags.size());
+    const auto has = [&](char flag) { return flags.find(flag) != std::string_view::npos; };
+    return {.left = has('-'),
+            .plus = has('+'),
+            .space = has(' '),
+            .zeros = has('0'),
+            .alternate = has('#')};
+  }
+
+  // "[2]" makes the second value the next.
+  void ReadIndex() {
+    if (!Skip('[')) return;
+    indexed_ = true;
+    const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
+    rest_.remove_prefix(digits.size());
+    const auto position = static_cast<size_t>(ParseInt(digits).value_or(0));
+    if (Skip(']') && position >= 1 && position <= values_.size()) {
+      next_ = position - 1;
+    } else {
+      bad_index_ = true;
+    }
+  }
+
+  // Digits, or a star for the next value. Writes `complaint` if that will not do.
+  int ReadSize(std::string_view complaint) {
+    ReadIndex();
+    std::optional<int64_t> size;
+    if (Skip('*')) {
+      const Integer* given = next_ < values_.size() ? values_[next_++].integer() : nullptr;
+      if (given) size = given->number;
+    } else {
+      const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
+      rest_.remove_prefix(digits.size());
+      size = digits.empty() ? 0 : ParseInt(digits);
+    }
+    if (size && *size >= -kWidest && *size <= kWidest) return static_cast<int>(*size);
+    printer_.Write(complaint);
+    return 0;
+  }
+
+  void PrintVerb() {
+    bad_index_ = false;
+    Verb verb = ReadFlags();
+    const int width = ReadSize("%!(BADWIDTH)");
+    verb.left = verb.left || width < 0;
+    verb.width = std::abs(width);
+    if (Skip('.')) verb.precision = std::max(ReadSize("%!(BADPREC)"), 0);
+    ReadIndex();
+    if (rest_.empty()) return printer_.Write("%!(NOVERB)");
+    verb.letter = TakeCharacter(rest_);
+    if (verb.letter == '%') return printer_.Write("%");
+    if (!bad_index_ && next_ < values_.size()) return printer_.Print(verb, values_[next_++]);
+    printer_.BeginMistake(verb);
+    printer_.Write(bad_index_ ? "BADINDEX)" : "MISSING)");
+  }
+
+  void PrintUnusedValues() {
+    for (size_t i = next_; i < values_.size() && !printer_.full(); ++i) {
+      printer_.Write(i == next_ ? "%!(EXTRA " : ", ");
+      printer_.PrintWithType({}, values_[i]);
+    }
+    printer_.Write(")");
+  }
+
+  std::string_view rest_;
+  std::span<const Value> values_;
+  ValuePrinter printer_;
+  size_t next_ = 0;
+  bool indexed_ = false;
+  bool bad_index_ = false;
+};
+
+void WriteJsonScalar(JsonWriter& json, const Value& value) {
+  if (value.text()) {
+    json.String(value.text()->text);
+  } else if (value.real()) {
+    json.Double(*value.real());
+  } else if (value.integer()) {
+    json.Int(value.integer()->number);
+  } else if (value.boolean()) {
+    json.Bool(*value.boolean());
+  } else if (value.time()) {
+    json.String(FormatTimeLayout(*value.time(), "2006-01-02T15:04:05.999999999Z07:00"));
+  } else {
+    json.Null();
+  }
+}
+
+void AppendJsonValue(std::string& out, const Value& value, size_t max_bytes) {
+  JsonWriter json(out);
+  if (value.labels()) {
+    json.StringObject(*value.labels());
+    return;
+  }
+  const Collection* collection = value.collection();
+  if (!collection) return WriteJsonScalar(json, value);
+  value.list() ? json.BeginArray() : json.BeginObject();
+  for (size_t i = 0; i < collection->items.size() && out.size() <= max_bytes; ++i) {
+    if (value.is_record() && collection->items[i].is_nil()) continue;
+    if (!value.list()) {
+      std::string key = collection->keys[i];
+      if (value.is_record() && !key.empty()) key[0] = absl::ascii_tolower(key[0]);
+      json.Key(key);
+    }
+    AppendJsonValue(json.BeginValue(), collection->items[i], max_bytes);
+  }
+  value.list() ? json.EndArray() : json.EndObject();
+}
+
+}  // namespace
+
+std::string PrintValue(const Value& value, size_t max_bytes) {
+  if (value.text()) return value.text()->text;
+  ValuePrinter printer(max_bytes);
+  printer.Print({}, value);
+  return printer.Take();
+}
+
+std::string PrintFormatted(std::string_view format, std::span<const Value> values,
+                           size_t max_bytes) {
+  return FormatReader(format, values, max_bytes).Run();
+}
+
+std::string PrintJson(const Value& value, size_t max_bytes) {
+  std::string out;
+  AppendJsonValue(out, value, max_bytes);
+  return out;
+}
+
+}  // namespace tocsin::rules::tmpl

@@ -1,0 +1,236 @@
+// Prometheus's and Alertmanager's functions of strings.
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "base/numbers.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "rules/template/format.h"
+#include "rules/template/function.h"
+#include "rules/template/unicode.h"
+
+namespace tocsin::rules::tmpl {
+namespace {
+
+Result ChangeCase(std::string_view text, char32_t (*change)(char32_t)) {
+  std::string out;
+  while (!text.empty()) AppendCharacter(out, change(TakeCharacter(text)));
+  return Value::String(out);
+}
+
+Result Title(const Arguments& args) {
+  std::string out;
+  bool in_word = false;
+  for (std::string_view rest = args.text(0); !rest.empty();) {
+    const char32_t c = TakeCharacter(rest);
+    const char32_t upper = UpperCharacter(c);
+    const char32_t lower = LowerCharacter(c);
+    AppendCharacter(out, !in_word ? upper : args.environment.is_notice ? lower : c);
+    const bool joins = (c >= '0' && c <= '9') || c == '_' || c == '\'' || c == '.' || c == ':' ||
+                       c == U'’' || c == U'ß';
+    in_word = upper != lower || (in_word && joins);
+  }
+  return Value::String(out);
+}
+
+Result TrimSpace(const Arguments& args) {
+  const std::string_view text = args.text(0);
+  size_t begin = text.size();
+  size_t end = text.size();
+  for (std::string_view rest = text; !rest.empty();) {
+    const size_t at = text.size() - rest.size();
+    if (IsSpaceCharacter(TakeCharacter(rest))) continue;
+    begin = std::min(begin, at);
+    end = text.size() - rest.size();
+  }
+  return Value::String(text.substr(begin, end - begin));
+}
+
+Result JoinTexts(const Arguments& args) {
+  std::string out;
+  std::string_view separator;
+  for (const Value& item : args.list(1)) {
+    if (out.size() > args.environment.max_bytes) break;
+    out.append(separator).append(PrintValue(item, args.environment.max_bytes));
+    separator = args.text(0);
+  }
+  RETURN_IF_ERROR(args.environment.Charge(args.list(1).size()));
+  return Value::String(out);
+}
+
+// Valid until the thread's next call. Compiling costs far more than matching a label, and the same
+// few patterns come again for every alert.
+absl::StatusOr<const RE2*> CompiledPattern(const std::string& pattern, Environment& environment) {
+  constexpr size_t kMaxCachedPatterns = 32;
+  constexpr size_t kMaxPatternBytes = size_t{16} << 10;
+  thread_local StringMap<std::unique_ptr<RE2>> cache;
+  if (pattern.size() > kMaxPatternBytes) {
+    return InvalidArgument("the regular expression is longer than {} bytes", kMaxPatternBytes);
+  }
+  if (cache.size() >= kMaxCachedPatterns && !cache.contains(pattern)) cache.clear();
+  std::unique_ptr<RE2>& regex = cache[pattern];
+  if (regex == nullptr) {
+    RE2::Options options(RE2::Quiet);
+    options.set_max_mem(1 << 20);
+    regex = std::make_unique<RE2>(pattern, options);
+  }
+  if (!regex->ok()) return InvalidArgument("bad regular expression: {}", regex->error());
+  // Charged even if it was cached, so that a run's outcome does not depend on earlier runs.
+  RETURN_IF_ERROR(environment.Charge(regex->ProgramSize()));
+  return regex.get();
+}
+
+// A search may read all the rest of the text, with every state of the pattern.
+absl::Status ChargeForSearch(const RE2& regex, size_t bytes, Environment& environment) {
+  return environment.Charge(1 + bytes * regex.ProgramSize() / 1024);
+}
+
+Result Match(const Arguments& args) {
+  ASSIGN_OR_RETURN(const RE2* regex, CompiledPattern(args.text(0), args.environment));
+  RETURN_IF_ERROR(ChargeForSearch(*regex, args.text(1).size(), args.environment));
+  return Value::Bool(RE2::PartialMatch(args.text(1), *regex));
+}
+
+// Removes `name` or `{name}` from the start of `rest`. Empty if there is neither.
+std::string_view TakeGroupName(std::string_view& rest) {
+  const size_t brace = rest.starts_with('{') ? 1 : 0;
+  size_t end = brace;
+  while (end < rest.size() && (absl::ascii_isalnum(rest[end]) || rest[end] == '_')) ++end;
+  if (end == brace || (brace == 1 && !rest.substr(end).starts_with('}'))) return {};
+  const std::string_view name = rest.substr(brace, end - brace);
+  rest.remove_prefix(end + brace);
+  return name;
+}
+
+// Puts the groups of a match in place of $1, ${1}, $name and ${name}; $$ is a dollar sign.
+void AppendReplacement(std::string& out, std::string_view rest, const RE2& regex,
+                       std::span<const re2::StringPiece> groups, size_t max_bytes) {
+  for (size_t dollar; (dollar = rest.find('$')) != std::string_view::npos;) {
+    if (out.size() > max_bytes) return;
+    out += rest.substr(0, dollar);
+    rest.remove_prefix(dollar + 1);
+    const std::string name(TakeGroupName(rest));
+    if (name.empty()) {
+      out += '$';
+      if (rest.starts_with('$')) rest.remove_prefix(1);
+      continue;
+    }
+    const auto named = regex.NamedCapturingGroups().find(name);
+    const size_t group = named != regex.NamedCapturingGroups().end()
+                             ? named->second
+                             : ParseInt(name).value_or(groups.size());
+    if (group < groups.size()) out.append(groups[group].begin(), groups[group].end());
+  }
+  out += rest;
+}
+
+Result ReplaceAll(const Arguments& args) {
+  Environment& environment = args.environment;
+  ASSIGN_OR_RETURN(const RE2* regex, CompiledPattern(args.text(0), environment));
+  const std::string& text = args.text(2);
+  std::vector<re2::StringPiece> groups(1 + regex->NumberOfCapturingGroups());
+  std::string out;
+  std::optional<size_t> last_end;
+  for (size_t from = 0; from <= text.size() && out.size() <= environment.max_bytes;) {
+    RETURN_IF_ERROR(ChargeForSearch(*regex, text.size() - from, environment));
+    if (!regex->Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), groups.size()))
+      break;
+    const size_t begin = groups[0].data() - text.data();
+    const size_t end = begin + groups[0].size();
+    // An empty match right after another match does not count.
+    if (end != last_end) {
+      RETURN_IF_ERROR(environment.Charge(args.text(1).size() / Environment::kBytesPerStep));
+      out.append(text, last_end.value_or(0), begin - last_end.value_or(0));
+      AppendReplacement(out, args.text(1), *regex, groups, environment.max_bytes);
+    }
+    last_end = end;
+    const size_t next_character = Utf8CharLength(std::string_view(text).substr(end));
+    from = end > begin ? end : end + std::max<size_t>(next_character, 1);
+  }
+  return Value::String(out.append(text, last_end.value_or(0)));
+}
+
+Result UrlUnescape(const Arguments& args) {
+  const std::string& text = args.text(0);
+  std::string out;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      out += text[i] == '+' ? ' ' : text[i];
+      continue;
+    }
+    const std::string digits = text.substr(i + 1, 2);
+    if (std::ranges::count_if(digits, absl::ascii_isxdigit) != 2) {
+      return InvalidArgument("{} is not a URL escape", Quote('%' + digits));
+    }
+    out += absl::HexStringToBytes(digits);
+    i += 2;
+  }
+  return Value::String(out);
+}
+
+// The host of "host:port" or "[host]:port"; any other text as it is.
+std::string_view HostOf(std::string_view address) {
+  const size_t colon = address.rfind(':');
+  const std::string_view host = address.substr(0, colon);
+  if (colon == std::string_view::npos) return address;
+  if (host.starts_with('[') && host.ends_with(']')) return host.substr(1, host.size() - 2);
+  return host.find(':') == std::string_view::npos ? host : address;
+}
+
+Result StripDomain(const Arguments& args) {
+  const std::string_view address = args.text(0);
+  const std::string_view host = HostOf(address);
+  const bool is_ip = host.find(':') != std::string_view::npos ||
+                     (std::ranges::count(host, '.') == 3 &&
+                      host.find_first_not_of("0123456789.") == std::string_view::npos);
+  if (is_ip) return args[0];
+  const std::string_view port = host == address ? "" : address.substr(address.rfind(':'));
+  return Value::String(fmt::format("{}{}", host.substr(0, host.find('.')), port));
+}
+
+Result PathPrefix(const Arguments& args) {
+  const std::string_view url = args.environment.external_url;
+  const size_t scheme = url.find("://");
+  const size_t path = url.find('/', scheme == std::string_view::npos ? 0 : scheme + 3);
+  return Value::String(url.substr(std::min(path, url.size())));
+}
+
+constexpr Function kTextFunctions[] = {
+    {"toUpper", "s", [](const Arguments& a) { return ChangeCase(a.text(0), UpperCharacter); }},
+    {"toLower", "s", [](const Arguments& a) { return ChangeCase(a.text(0), LowerCharacter); }},
+    {"title", "s", Title},
+    {"trimSpace", "s", TrimSpace},
+    {"join", "sl", JoinTexts},
+    {"match", "ss", Match},
+    {"reReplaceAll", "sss", ReplaceAll},
+    {"urlUnescape", "s", UrlUnescape},
+    {"stripPort", "s",
+     [](const Arguments& a) -> Result { return Value::String(HostOf(a.text(0))); }},
+    {"stripDomain", "s", StripDomain},
+    {"pathPrefix", "", PathPrefix},
+    {"externalURL", "",
+     [](const Arguments& a) -> Result {
+       return Value::String(a.environment.external_url, Text::Markup::kUrl);
+     }},
+    {"safeHtml", "s",
+     [](const Arguments& a) -> Result { return Value::String(a.text(0), Text::Markup::kHtml); }},
+    {"safeUrl", "s",
+     [](const Arguments& a) -> Result { return Value::String(a.text(0), Text::Markup::kUrl); }},
+    {"toJson", "v",
+     [](const Arguments& a) -> Result {
+       return Value::String(PrintJson(a[0], a.environment.max_bytes), Text::Markup::kJson);
+     }},
+};
+
+}  // namespace
+
+std::span<const Function> TextFunctions() { return kTextFunctions; }
+
+}  // namespace tocsin::rules::tmpl
