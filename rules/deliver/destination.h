@@ -22,11 +22,13 @@ struct RateLimit {
 
 struct Destination {
   // Stored, and the same across restarts and changes of address:
-  // "contact/<workspace>/<name>/<channel>" or "receiver/<name>/<channel>/<index>[/<recipient>]".
+  // "contact/<workspace>/<name>/<channel>[/<index>]" or "receiver/<name>/<channel>/<index>",
+  // followed by "/<address>" for one of several recipients of a mail.
   std::string id;
   // The name of the contact or receiver.
   std::string owner;
-  // "webhook", "email", "sms", "voice", "slack", "dingtalk", "feishu", "teams" or "pagerduty".
+  // "webhook", "email", "sms", "voice", "slack", "dingtalk", "feishu", "teams", "pagerduty"
+  // or "sns".
   std::string channel;
   // Safe to show: a mail address, a phone number, or a URL's scheme, host and port.
   std::string address;

@@ -1,0 +1,211 @@
+#include "rules/senders/channels.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <utility>
+
+#include "base/strings.h"
+#include "rules/deliver/records.h"
+#include "rules/senders/chat_bots.h"
+#include "rules/senders/notifiers.h"
+#include "rules/senders/pagerduty.h"
+#include "rules/senders/settings.h"
+#include "rules/senders/slack.h"
+#include "rules/senders/sns.h"
+#include "rules/senders/webhook.h"
+
+namespace tocsin::rules {
+namespace {
+
+using ChannelReader = std::vector<Destination> (*)(Settings&);
+
+template <Destination (*kRead)(Settings&)>
+std::vector<Destination> JustOne(Settings& settings) {
+  return {kRead(settings)};
+}
+
+struct ChannelKind {
+  std::string_view key;
+  ChannelReader read;
+  // What a lone text in place of the map stands for.
+  std::string_view shorthand;
+};
+
+constexpr ChannelKind kContactChannels[] = {
+    {"email", ReadEmail, "to"},
+    {"phone", ReadPhone, "number"},
+    {"webhook", JustOne<ReadWebhook>, "url"},
+    {"webhook_file", JustOne<ReadWebhook>, "url_file"},
+    {"slack", JustOne<ReadSlack>, "url"},
+    {"slack_file", JustOne<ReadSlack>, "url_file"},
+    {"dingtalk", JustOne<ReadDingTalk>, "url"},
+    {"dingtalk_file", JustOne<ReadDingTalk>, "url_file"},
+    {"feishu", JustOne<ReadFeishu>, "url"},
+    {"feishu_file", JustOne<ReadFeishu>, "url_file"},
+    {"teams", JustOne<ReadTeams>, "url"},
+    {"teams_file", JustOne<ReadTeams>, "url_file"},
+    {"pagerduty", JustOne<ReadPagerDuty>, "routing_key"},
+    {"pagerduty_file", JustOne<ReadPagerDuty>, "routing_key_file"},
+};
+
+constexpr ChannelKind kReceiverChannels[] = {
+    {"email_configs", ReadEmail},
+    {"webhook_configs", JustOne<ReadWebhook>},
+    {"slack_configs", JustOne<ReadSlack>},
+    {"dingtalk_configs", JustOne<ReadDingTalk>},
+    {"feishu_configs", JustOne<ReadFeishu>},
+    {"msteamsv2_configs", JustOne<ReadTeams>},
+    {"pagerduty_configs", JustOne<ReadPagerDuty>},
+    {"sns_configs", ReadSnsReceiver},
+};
+
+constexpr std::string_view kForeignReceivers[] = {
+    "discord_configs",    "hipchat_configs",  "incidentio_configs", "jira_configs",
+    "mattermost_configs", "msteams_configs",  "opsgenie_configs",   "pushover_configs",
+    "rocketchat_configs", "telegram_configs", "victorops_configs",  "webex_configs",
+    "wechat_configs"};
+
+void ReadCommonKeys(Settings& settings, std::vector<Destination>& destinations) {
+  const std::string level = settings.Text("min_level");
+  if (!level.empty() && !ParseLevel(level)) {
+    settings.Fail("min_level", fmt::format("{} is not info, warning or critical", Quote(level)));
+  }
+  const bool send_resolved = settings.Flag("send_resolved", true);
+  const bool digest = settings.Flag("digest", true);
+  for (Destination& destination : destinations) {
+    if (!digest) destination.digest_from = 0;
+    // A phone's keys are for its text messages: calls stay for critical alerts that fire.
+    if (destination.channel == "voice") continue;
+    destination.min_level = ParseLevel(level).value_or(destination.min_level);
+    if (settings.Has("send_resolved")) destination.send_resolved = send_resolved;
+  }
+}
+
+// Gathers the destinations of one contact or receiver.
+class DestinationList {
+ public:
+  DestinationList(const Notifiers& notifiers, Trust trust, bool is_receiver,
+                  std::vector<std::string>& warnings, std::string id_prefix, std::string_view owner)
+      : scope_{notifiers, trust, is_receiver, warnings},
+        id_prefix_(std::move(id_prefix)),
+        owner_(owner) {}
+
+  absl::Status AddAll(const YamlNode& parent, std::span<const ChannelKind> kinds) {
+    for (const ChannelKind& kind : kinds) {
+      const YamlNode node = parent[kind.key];
+      if (!node.present()) continue;
+      for (const YamlNode& item : node.is_list() ? *node.Items() : std::vector{node}) {
+        RETURN_IF_ERROR(Add(item, kind));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<Destination> Release() { return std::move(all_); }
+
+ private:
+  absl::Status Add(const YamlNode& node, const ChannelKind& kind) {
+    scope_.secrets = std::make_shared<Secrets>(scope_.notifiers.secrets);
+    scope_.all_read = std::to_string(scope_.notifiers.revision);
+    std::vector<Destination> destinations;
+    {
+      Settings settings(node, scope_, kind.shorthand);
+      destinations = kind.read(settings);
+      ReadCommonKeys(settings, destinations);
+    }
+    RETURN_IF_ERROR(scope_.first_error);
+    const StringMap<int> counts_before = counts_;
+    for (Destination& destination : destinations) {
+      const auto before = counts_before.find(destination.channel);
+      const int index = before == counts_before.end() ? 0 : before->second;
+      counts_[destination.channel] = index + 1;
+      destination.id = IdOf(destination, index);
+      destination.owner = owner_;
+      destination.revision = StableHash(scope_.all_read);
+      all_.push_back(std::move(destination));
+    }
+    return absl::OkStatus();
+  }
+
+  std::string IdOf(const Destination& destination, int index) const {
+    std::string id = id_prefix_ + "/" + destination.channel;
+    if (scope_.is_receiver || index > 0) id += fmt::format("/{}", index);
+    return destination.id.empty() ? id : id + "/" + destination.id;
+  }
+
+  SettingsScope scope_;
+  const std::string id_prefix_;
+  const std::string owner_;
+  StringMap<int> counts_;
+  std::vector<Destination> all_;
+};
+
+// So that no name can make the id of another's destination.
+std::string IdPart(std::string_view name) { return ReplaceAll(name, {{"%", "%25"}, {"/", "%2F"}}); }
+
+}  // namespace
+
+Channels::Channels() : notifiers_(std::make_shared<Notifiers>()) {}
+
+Channels::Channels(std::shared_ptr<const Notifiers> notifiers) : notifiers_(std::move(notifiers)) {}
+
+absl::StatusOr<Channels> Channels::Parse(const YamlNode& config,
+                                         const std::filesystem::path& folder,
+                                         std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(auto notifiers, ReadNotifiers(config, folder, warnings));
+  return Channels(std::move(notifiers));
+}
+
+std::span<const std::string_view> Channels::ContactKeys() {
+  static constexpr auto kKeys = [] {
+    std::array<std::string_view, std::size(kContactChannels)> keys;
+    std::ranges::transform(kContactChannels, keys.begin(), &ChannelKind::key);
+    return keys;
+  }();
+  return kKeys;
+}
+
+absl::StatusOr<std::vector<Destination>> Channels::ParseContact(
+    const YamlNode& contact, std::string_view workspace, std::string_view name, Trust trust,
+    std::vector<std::string>& warnings) const {
+  DestinationList list(*notifiers_, trust, /*is_receiver=*/false, warnings,
+                       fmt::format("contact/{}/{}", workspace, IdPart(name)), name);
+  RETURN_IF_ERROR(list.AddAll(contact, kContactChannels));
+  return list.Release();
+}
+
+absl::StatusOr<std::vector<Destination>> Channels::ParseReceiver(
+    const YamlNode& receiver, Trust trust, std::vector<std::string>& warnings,
+    std::span<const std::string_view> other_keys) const {
+  ASSIGN_OR_RETURN(const std::string name, receiver["name"].String());
+  std::vector<std::string_view> known(other_keys.begin(), other_keys.end());
+  known.emplace_back("name");
+  std::ranges::transform(kReceiverChannels, std::back_inserter(known), &ChannelKind::key);
+  for (const std::string_view key : kForeignReceivers) {
+    if (!receiver[key].present()) continue;
+    known.push_back(key);
+    warnings.emplace_back(Message(receiver[key].Error(
+        "{} is not supported, so receiver {} sends nothing that way", Quote(key), Quote(name))));
+  }
+  RETURN_IF_ERROR(receiver.CheckKeys(known));
+
+  DestinationList list(*notifiers_, trust, /*is_receiver=*/true, warnings,
+                       "receiver/" + IdPart(name), name);
+  RETURN_IF_ERROR(list.AddAll(receiver, kReceiverChannels));
+  return list.Release();
+}
+
+const std::optional<HeartbeatConfig>& Channels::heartbeat() const { return notifiers_->heartbeat; }
+
+bool IsSecretKey(std::string_view key) {
+  static constexpr std::string_view kNames[] = {
+      "webhook",   "slack",        "dingtalk",    "feishu",      "teams",
+      "pagerduty", "url",          "api_url",     "webhook_url", "proxy_url",
+      "headers",   "http_headers", "values",      "secrets",     "body",
+      "key",       "routing_key",  "service_key", "secret_key",  "credentials"};
+  return std::ranges::find(kNames, key) != std::end(kNames) || key.ends_with("password") ||
+         key.ends_with("secret") || key.ends_with("token");
+}
+
+}  // namespace tocsin::rules

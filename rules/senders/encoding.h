@@ -1,0 +1,43 @@
+// The encodings and digests that providers ask for.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/clock.h"
+
+namespace tocsin::rules {
+
+using TextPairs = std::vector<std::pair<std::string, std::string>>;
+
+inline constexpr std::string_view kJsonContentType = "application/json";
+inline constexpr std::string_view kFormContentType = "application/x-www-form-urlencoded";
+
+// Spares only A-Z, a-z, 0-9 and -_.~
+std::string PercentEncode(std::string_view text);
+// "a=1&b=2", for a query or a form body.
+std::string FormEncode(const TextPairs& pairs);
+// For the text and the quoted attributes of HTML and XML. Control characters become spaces.
+std::string MarkupEscape(std::string_view text);
+std::string Base64(std::string_view bytes);
+std::string LowerHex(std::string_view bytes);
+
+// These give raw bytes.
+std::string Sha256(std::string_view bytes);
+std::string HmacSha256(std::string_view key, std::string_view bytes);
+
+// Valid UTF-8 in which each run of white space and control characters is one space.
+std::string OnOneLine(std::string_view text);
+// Bytes that are not UTF-8 become U+FFFD.
+std::string ValidUtf8(std::string_view text);
+// `text`, or as much of it as fits in `max_bytes` with "..." after it. `max_bytes` is at least 3.
+std::string Shorten(std::string_view text, size_t max_bytes);
+// `text` with each of the first strings replaced by the second.
+std::string ReplaceAll(std::string_view text, const TextPairs& replacements);
+
+// `format` is strftime's.
+std::string FormatUtc(const char* format, Millis time);
+
+}  // namespace tocsin::rules

@@ -1,0 +1,101 @@
+#include "rules/senders/http_sender.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "base/strings.h"
+
+namespace tocsin::rules {
+namespace {
+
+std::string StatusLine(const ProviderReply& reply, std::string_view detail) {
+  return fmt::format("HTTP {}{}{}", reply.status, detail.empty() ? "" : ": ", detail);
+}
+
+}  // namespace
+
+SendResult HttpSender::Send(const Notice& notice, const SendContext& context) const {
+  const absl::StatusOr<ProviderRequest> request = Prepare(notice, context.now);
+  if (!request.ok()) {
+    return {SendResult::Verdict::kRejected, client_.secrets->Clean(Message(request.status()))};
+  }
+  return Interpret(Exchange(*request, client_.options, context.cancelled));
+}
+
+absl::StatusOr<ProviderRequest> HttpSender::Prepare(const Notice& notice, Millis now) const {
+  ASSIGN_OR_RETURN(ProviderRequest request, Build(notice, now));
+  for (const auto& header : client_.headers) {
+    std::erase_if(request.headers,
+                  [&](const auto& own) { return ToLower(own.first) == ToLower(header.first); });
+  }
+  request.headers.insert(request.headers.end(), client_.headers.begin(), client_.headers.end());
+  return request;
+}
+
+SendResult HttpSender::Interpret(const ProviderReply& reply) const {
+  SendResult result = reply.error.empty() ? Judge(reply) : BrokenExchange(reply);
+  result.answer = client_.secrets->Clean(result.answer);
+  return result;
+}
+
+SendResult HttpSender::Judge(const ProviderReply& reply) const {
+  switch (reply.status / 100) {
+    case 2:
+      return Acceptance(reply);
+    case 3:
+      return {SendResult::Verdict::kRejected, StatusLine(reply, "redirects are not followed")};
+    case 4:
+      return reply.status == 408 || reply.status == 425 || reply.status == 429 ? RetryAfter(reply)
+                                                                               : Rejection(reply);
+    default:
+      return RetryAfter(reply);
+  }
+}
+
+SendResult HttpSender::JudgeRefusal(const ProviderReply& reply) const {
+  return reply.status / 100 == 2 ? Rejection(reply) : HttpSender::Judge(reply);
+}
+
+SendResult RetryAfter(const ProviderReply& reply, Millis least_wait) {
+  return {.verdict = SendResult::Verdict::kRetry,
+          .answer = StatusLine(reply, reply.body),
+          .retry_after = std::max(reply.retry_after, least_wait),
+          // A gateway that gave up waiting does not know what became of the request.
+          .maybe_delivered = reply.status == 504};
+}
+
+SendResult Rejection(const ProviderReply& reply) {
+  return {SendResult::Verdict::kRejected, StatusLine(reply, reply.body)};
+}
+
+SendResult Acceptance(const ProviderReply& reply, std::string_view receipt) {
+  return {SendResult::Verdict::kDelivered, StatusLine(reply, receipt)};
+}
+
+SendResult BrokenExchange(const ProviderReply& reply) {
+  if (reply.refused_by_policy) return {SendResult::Verdict::kRejected, reply.error};
+  return {.verdict = SendResult::Verdict::kRetry,
+          .answer = reply.error,
+          .maybe_delivered = reply.request_sent};
+}
+
+ProviderRequest JsonRequest(std::string url, std::string body) {
+  return {.url = std::move(url),
+          .headers = {{"Content-Type", std::string(kJsonContentType)}},
+          .body = std::move(body)};
+}
+
+std::optional<std::string> JsonField(const std::string& json, std::string_view name) {
+  simdjson::dom::parser parser;
+  simdjson::dom::element field;
+  if (parser.parse(json).at_key(name).get(field) != simdjson::SUCCESS) return std::nullopt;
+  if (field.is_string()) return std::string(field.get_string().value_unsafe());
+  if (field.is_int64()) return std::to_string(field.get_int64().value_unsafe());
+  if (field.is_bool()) return field.get_bool().value_unsafe() ? "true" : "false";
+  return std::nullopt;
+}
+
+}  // namespace tocsin::rules
