@@ -3,4 +3,4 @@ target_compile_definitions(tocsin_server PRIVATE TOCSIN_VERSION="${PROJECT_VERSI
 target_link_libraries(tocsin_server
   PUBLIC tocsin_rules tocsin_services
   PRIVATE Boost::headers PkgConfig::snappy PkgConfig::libzstd PkgConfig::simdjson ZLIB::ZLIB
-          grpc++_reflection)
+          PkgConfig::re2 PkgConfig::libxxhash grpc++_reflection)

@@ -14,6 +14,11 @@ void AddReadApi(const ReadContext& context, HttpRouter& router, RpcRegistry& rpc
 // The parts of the above.
 void AddQueryRoutes(const ReadContext& context, HttpRouter& router);
 void AddLookupRoutes(const ReadContext& context, HttpRouter& router);
+void AddStatusRoutes(const ReadContext& context, HttpRouter& router);
+void AddFederateRoute(const ReadContext& context, HttpRouter& router);
+void AddExportRoute(const ReadContext& context, HttpRouter& router);
 void AddQueryService(const ReadContext& context, RpcRegistry& rpcs);
+void AddMetricReads(const ReadContext& context, RpcRegistry& rpcs);
+void AddMetricCatalogue(const ReadContext& context, RpcRegistry& rpcs);
 
 }  // namespace tocsin::server
