@@ -30,7 +30,7 @@ struct DispatcherOptions {
   Millis expired_silence_retention = 5 * kDay;
   // In one workspace.
   size_t max_silences = 10'000;
-  size_t max_posted_alerts = 100'000;
+  size_t max_posted_alerts = 100'000;  // with this many alerts, new ones from outside are refused
 };
 
 struct DispatcherStats {
@@ -61,7 +61,7 @@ class Dispatcher {
   ~Dispatcher();
 
   // Routes every alert anew, and gives the outbox its destinations. Nobody is told anything twice.
-  void Configure(Millis now, std::shared_ptr<const NotifyConfig> config);
+  void Configure(std::shared_ptr<const NotifyConfig> config);
 
   // Records a check; only Tick makes notices. Repeating a call changes nothing, and a check that
   // finds only new values and annotations adds nothing to `batch`. A firing alert with a new
@@ -103,6 +103,11 @@ class Dispatcher {
   std::vector<AlertStatus> Alerts(Millis now, std::string_view workspace,
                                   std::span<const Matcher> matchers = {}) const;
   DispatcherStats Stats() const;
+
+  // For forwarding: the unresolved alerts that came from rules, each without an end, and a number
+  // that grows whenever that set changes.
+  std::vector<PostedAlert> AlertsOfRules(std::string_view workspace) const;
+  uint64_t revision() const;
 
  private:
   struct Parts;

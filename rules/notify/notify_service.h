@@ -20,8 +20,6 @@
 
 namespace tocsin::rules {
 
-class Forwarder;
-
 struct TestNoticeResult {
   std::string channel;
   std::string address;
@@ -75,12 +73,13 @@ class NotifyService {
 
   History& history() { return *history_; }
   Outbox& outbox() { return *outbox_; }
-  Forwarder& forwarder() { return *forwarder_; }
   const Clock& clock() const { return clock_; }
 
  private:
   NotifyService(KeyValueStore& store, const Clock& clock, std::string external_url);
 
+  // Ticks, and queues `batch` for the next Flush. Returns whether there is anything to write.
+  bool Stage(Millis now, KeyValueBatch& batch) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status DropOldHistory(Millis now);
 
   KeyValueStore& store_;
@@ -88,7 +87,6 @@ class NotifyService {
   const std::string external_url_;
   std::unique_ptr<History> history_;
   std::unique_ptr<Outbox> outbox_;
-  std::unique_ptr<Forwarder> forwarder_;
 
   // Held across a commit, so that batches keep their order while `mutex_` stays free.
   absl::Mutex commit_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
@@ -97,7 +95,7 @@ class NotifyService {
   mutable absl::Mutex mutex_;
   std::shared_ptr<const NotifyConfig> config_ ABSL_GUARDED_BY(mutex_);
   std::unique_ptr<Dispatcher> dispatcher_ ABSL_PT_GUARDED_BY(mutex_);
-  KeyValueBatch pending_ ABSL_GUARDED_BY(mutex_);
+  std::vector<KeyValueBatch> pending_ ABSL_GUARDED_BY(mutex_);
   bool commit_failed_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<Millis> history_dropped_at_ ABSL_GUARDED_BY(mutex_);
 };

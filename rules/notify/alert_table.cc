@@ -1,0 +1,168 @@
+#include "rules/notify/alert_table.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "base/strings.h"
+#include "rules/notify/record.h"
+
+namespace tocsin::rules {
+namespace {
+
+// The last entry with this id, or null.
+template <typename Episodes>
+auto* LatestEpisode(Episodes& episodes, AlertId id) {
+  const auto after = episodes.upper_bound({id, std::numeric_limits<uint64_t>::max()});
+  const bool found = after != episodes.begin() && std::prev(after)->first.id == id;
+  return found ? &std::prev(after)->second : nullptr;
+}
+
+}  // namespace
+
+absl::Status AlertTable::LoadConversation(std::string_view key, std::string_view record) {
+  ASSIGN_OR_RETURN(const Conversation conversation, DecodeConversation(key, record));
+  conversations_.emplace(conversation.name(), conversation);
+  maybe_empty_.insert(conversation.name());
+  return absl::OkStatus();
+}
+
+absl::Status AlertTable::LoadAlert(std::string_view key, std::string_view record) {
+  TrackedAlert decoded;
+  std::vector<std::string> group_keys;
+  RETURN_IF_ERROR(DecodeTrackedAlert(key, record, decoded, group_keys));
+  TrackedAlert& tracked = alerts_[decoded.key()];
+  tracked = std::move(decoded);
+  for (size_t i = 0; i < tracked.links.size(); ++i) {
+    AlertLink& link = tracked.links[i];
+    if (!link.told) continue;
+    Conversation stored;
+    stored.destination_id = link.destination_id;
+    stored.group_key = group_keys[i];
+    Join(tracked, link, std::move(stored));
+  }
+  return absl::OkStatus();
+}
+
+TrackedAlert* AlertTable::FindCurrent(AlertId id) {
+  TrackedAlert* latest = LatestEpisode(alerts_, id);
+  return latest == nullptr || latest->over() ? nullptr : latest;
+}
+
+const TrackedAlert* AlertTable::FindCurrent(AlertId id) const {
+  const TrackedAlert* latest = LatestEpisode(alerts_, id);
+  return latest == nullptr || latest->over() ? nullptr : latest;
+}
+
+AlertLink* AlertTable::FindOwedEnd(const TrackedAlert& tracked, std::string_view destination_id) {
+  for (auto entry = alerts_.lower_bound({tracked.alert.id, 0}); entry->first < tracked.key();
+       ++entry) {
+    if (AlertLink* link = entry->second.FindLink(destination_id)) return link;
+  }
+  return nullptr;
+}
+
+TrackedAlert& AlertTable::AddEpisode(const Alert& alert) {
+  const TrackedAlert* latest = LatestEpisode(alerts_, alert.id);
+  const uint64_t episode = latest == nullptr ? 0 : latest->episode + 1;
+  TrackedAlert& tracked = alerts_[{alert.id, episode}];
+  tracked.alert = alert;
+  tracked.episode = episode;
+  return tracked;
+}
+
+void AlertTable::Erase(TrackedAlert& tracked) {
+  for (const AlertLink& link : tracked.links) Leave(tracked, link);
+  Schedule(tracked, std::nullopt);
+  MarkChanged(tracked);
+  alerts_.erase(tracked.key());
+}
+
+void AlertTable::Join(TrackedAlert& tracked, AlertLink& link, Conversation wanted) {
+  std::string name = wanted.name();
+  Conversation& conversation =
+      conversations_.try_emplace(std::move(name), std::move(wanted)).first->second;
+  if (link.conversation == &conversation) return;
+  Leave(tracked, link);
+  link.conversation = &conversation;
+  conversation.members.insert(&tracked);
+}
+
+void AlertTable::DropLinks(TrackedAlert& tracked, absl::FunctionRef<bool(const AlertLink&)> drop) {
+  const size_t dropped = std::erase_if(tracked.links, [&](const AlertLink& link) {
+    if (!drop(link)) return false;
+    Leave(tracked, link);
+    return true;
+  });
+  if (dropped > 0) MarkChanged(tracked);
+}
+
+void AlertTable::Leave(TrackedAlert& tracked, const AlertLink& link) {
+  if (link.conversation == nullptr) return;
+  link.conversation->members.erase(&tracked);
+  if (link.conversation->members.empty()) maybe_empty_.insert(link.conversation->name());
+}
+
+void AlertTable::Schedule(TrackedAlert& tracked, std::optional<Millis> time) {
+  if (tracked.wake_at == time) return;
+  if (tracked.wake_at) schedule_.erase({*tracked.wake_at, tracked.key()});
+  tracked.wake_at = time;
+  if (time) schedule_.emplace(*time, tracked.key());
+}
+
+std::optional<Millis> AlertTable::NextDue() const {
+  if (!unsaved_.empty() || !maybe_empty_.empty()) return kAtOnce;
+  if (schedule_.empty()) return std::nullopt;
+  return schedule_.begin()->first;
+}
+
+TrackedAlert* AlertTable::TakeDue(Millis now) {
+  if (schedule_.empty() || schedule_.begin()->first > now) return nullptr;
+  TrackedAlert& tracked = alerts_.at(schedule_.begin()->second);
+  Schedule(tracked, std::nullopt);
+  return &tracked;
+}
+
+void AlertTable::Rewind(Millis now) {
+  const auto clamp = [](std::optional<Millis>& time, Millis latest) {
+    if (time > latest) time = latest;
+  };
+  for (auto& entry : conversations_) clamp(entry.second.last_sent, now);
+  for (auto& [key, tracked] : alerts_) {
+    tracked.received_at = std::min(tracked.received_at, now);
+    clamp(tracked.announced_at, now);
+    clamp(tracked.settles_at, now + tracked.flap_damping);
+    Wake(tracked);
+  }
+}
+
+void AlertTable::SaveAlerts(KeyValueBatch& batch) {
+  for (const EpisodeKey& episode : unsaved_) {
+    std::string key = WorkspacePrefix(kAlertPrefix, workspace_);
+    PutBigEndian(key, episode.id);
+    PutBigEndian(key, episode.episode);
+    if (const auto found = alerts_.find(episode); found != alerts_.end()) {
+      batch.Put(std::move(key), EncodeTrackedAlert(found->second));
+    } else {
+      batch.Delete(std::move(key));
+    }
+  }
+  unsaved_.clear();
+}
+
+void AlertTable::SaveConversation(const Conversation& conversation, KeyValueBatch& batch) const {
+  batch.Put(WorkspacePrefix(kConversationPrefix, workspace_) + conversation.name(),
+            EncodeConversation(conversation));
+}
+
+void AlertTable::CollectConversations(KeyValueBatch& batch) {
+  for (const std::string& name : maybe_empty_) {
+    const Conversation& conversation = conversations_.at(name);
+    if (!conversation.members.empty()) continue;
+    if (conversation.last_sent)
+      batch.Delete(WorkspacePrefix(kConversationPrefix, workspace_) + name);
+    conversations_.erase(name);
+  }
+  maybe_empty_.clear();
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,80 @@
+// The alerts and conversations of one workspace: what is unsaved, and when each needs a look.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "rules/notify/tracked_alert.h"
+#include "storage/key_value_store.h"
+
+namespace tocsin::rules {
+
+// Earlier than any time.
+inline constexpr Millis kAtOnce = std::numeric_limits<Millis>::min();
+
+// Keys are "n/a/<workspace>\0<id><episode>" and "n/c/<workspace>\0<destination id>\0<group key>".
+// References stay valid until their alert is erased, or their conversation is collected.
+class AlertTable {
+ public:
+  static constexpr std::string_view kAlertPrefix = "n/a/";
+  static constexpr std::string_view kConversationPrefix = "n/c/";
+
+  explicit AlertTable(std::string workspace) : workspace_(std::move(workspace)) {}
+
+  // Conversations first. The links that were not told are left without a conversation.
+  absl::Status LoadConversation(std::string_view key, std::string_view record);
+  absl::Status LoadAlert(std::string_view key, std::string_view record);
+
+  std::map<EpisodeKey, TrackedAlert>& all() { return alerts_; }
+  const std::map<EpisodeKey, TrackedAlert>& all() const { return alerts_; }
+  bool empty() const { return alerts_.empty() && conversations_.empty() && unsaved_.empty(); }
+
+  // The latest episode, unless it is over.
+  TrackedAlert* FindCurrent(AlertId id);
+  const TrackedAlert* FindCurrent(AlertId id) const;
+  // The link through which an earlier episode of the alert owes its end to the destination.
+  AlertLink* FindOwedEnd(const TrackedAlert& tracked, std::string_view destination_id);
+
+  TrackedAlert& AddEpisode(const Alert& alert);
+  void Erase(TrackedAlert& tracked);
+
+  // Moves the link into the conversation that `wanted` names, which is made if it is new.
+  void Join(TrackedAlert& tracked, AlertLink& link, Conversation wanted);
+  // Removes the links for which `drop` is true.
+  void DropLinks(TrackedAlert& tracked, absl::FunctionRef<bool(const AlertLink&)> drop);
+
+  // Replaces the time of the alert's next look.
+  void Schedule(TrackedAlert& tracked, std::optional<Millis> time);
+  void Wake(TrackedAlert& tracked) { Schedule(tracked, kAtOnce); }
+  std::optional<Millis> NextDue() const;
+  // Takes one off the schedule. Null if none is due.
+  TrackedAlert* TakeDue(Millis now);
+
+  // After the clock went back, so that no wait grows by the size of the jump.
+  void Rewind(Millis now);
+
+  void MarkChanged(const TrackedAlert& tracked) { unsaved_.insert(tracked.key()); }
+  void SaveAlerts(KeyValueBatch& batch);
+  void SaveConversation(const Conversation& conversation, KeyValueBatch& batch) const;
+  // Forgets the conversations that have no alert left.
+  void CollectConversations(KeyValueBatch& batch);
+
+ private:
+  void Leave(TrackedAlert& tracked, const AlertLink& link);
+
+  const std::string workspace_;
+  std::map<EpisodeKey, TrackedAlert> alerts_;
+  std::map<std::string, Conversation> conversations_;  // by name
+  std::set<std::pair<Millis, EpisodeKey>> schedule_;
+  std::set<EpisodeKey> unsaved_;
+  std::set<std::string> maybe_empty_;  // names of conversations
+};
+
+}  // namespace tocsin::rules

@@ -1,0 +1,130 @@
+// Checks that the items of a configuration fit together.
+#include <map>
+
+#include "base/status.h"
+#include "base/strings.h"
+#include "rules/notify/config.h"
+
+namespace tocsin::rules {
+namespace {
+
+// The names of one kind of item, each with where it is defined.
+class NameScope {
+ public:
+  explicit NameScope(std::string kind) : kind_(std::move(kind)) {}
+
+  absl::Status Define(std::string_view name, std::string_view location) {
+    const auto [first, added] = locations_.emplace(name, location);
+    if (added) return absl::OkStatus();
+    return InvalidArgument("{}: there is already a {} named {}, at {}", location, kind_,
+                           Quote(name), first->second);
+  }
+  // For a name that several items may share.
+  void Allow(std::string_view name) { locations_.emplace(name, ""); }
+
+  absl::Status Require(std::string_view name, std::string_view location,
+                       std::string_view workspace = "") const {
+    if (locations_.contains(name)) return absl::OkStatus();
+    std::vector<std::string_view> names;
+    names.reserve(locations_.size());
+    for (const auto& entry : locations_) names.push_back(entry.first);
+    const std::optional<std::string_view> nearest = Nearest(name, names);
+    return InvalidArgument("{}: there is no {} named {}{}{}", location, kind_, Quote(name),
+                           workspace.empty() ? "" : " in the workspace " + Quote(workspace),
+                           nearest ? "; did you mean " + Quote(*nearest) + "?" : "");
+  }
+
+ private:
+  std::string kind_;
+  std::map<std::string_view, std::string_view> locations_;
+};
+
+struct WorkspaceScopes {
+  NameScope contacts{"contact"};
+  NameScope groups{"contact group"};
+};
+
+absl::Status CheckEscalationEnds(const NotifyConfig& config, const ContactGroup& first) {
+  std::vector<std::string_view> path = {first.name};
+  const ContactGroup* group = &first;
+  // A circle that `first` only leads into is reported for one of its own members.
+  while (group != nullptr && group->escalate && path.size() <= config.contact_groups.size()) {
+    path.push_back(group->escalate->to);
+    group = config.FindContactGroup(first.workspace, group->escalate->to);
+    if (group == &first) {
+      return InvalidArgument("{}: the escalation goes round in a circle: {}", first.origin.location,
+                             Join(path, " -> "));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckContactGroups(const NotifyConfig& config) {
+  std::map<std::string_view, WorkspaceScopes> scopes;
+  for (const Contact& contact : config.contacts) {
+    RETURN_IF_ERROR(
+        scopes[contact.workspace].contacts.Define(contact.name, contact.origin.location));
+  }
+  for (const ContactGroup& group : config.contact_groups) {
+    RETURN_IF_ERROR(scopes[group.workspace].groups.Define(group.name, group.origin.location));
+  }
+  for (const ContactGroup& group : config.contact_groups) {
+    const WorkspaceScopes& scope = scopes[group.workspace];
+    const std::string& location = group.origin.location;
+    for (const ContactGroup::Member& member : group.members) {
+      RETURN_IF_ERROR(scope.contacts.Require(member.contact, location, group.workspace));
+    }
+    for (const std::optional<Handover>& handover : {group.escalate, group.fallback}) {
+      if (handover) RETURN_IF_ERROR(scope.groups.Require(handover->to, location, group.workspace));
+    }
+    RETURN_IF_ERROR(CheckEscalationEnds(config, group));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckRouteNames(const AlertRoute& route, const NameScope& receivers,
+                             const NameScope& intervals) {
+  if (!route.receiver.empty()) RETURN_IF_ERROR(receivers.Require(route.receiver, route.location));
+  for (const auto* names : {&route.mute_time_intervals, &route.active_time_intervals}) {
+    for (const std::string& name : *names) RETURN_IF_ERROR(intervals.Require(name, route.location));
+  }
+  for (const AlertRoute& child : route.routes) {
+    RETURN_IF_ERROR(CheckRouteNames(child, receivers, intervals));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckRouting(const NotifyConfig& config, const Routing& routing) {
+  NameScope receivers("receiver");
+  NameScope targets("receiver or contact group");
+  NameScope intervals("time interval");
+  for (const Receiver& receiver : routing.receivers) {
+    RETURN_IF_ERROR(receivers.Define(receiver.name, receiver.location));
+    targets.Allow(receiver.name);
+  }
+  for (const Receiver& receiver : routing.receivers) {
+    if (!receiver.fallback) continue;
+    RETURN_IF_ERROR(receivers.Require(receiver.fallback->to, receiver.location));
+  }
+  for (const ContactGroup& group : config.contact_groups) {
+    if (routing.workspace.empty() || routing.workspace == group.workspace)
+      targets.Allow(group.name);
+  }
+  for (const auto& entry : routing.time_intervals) intervals.Allow(entry.first);
+  return CheckRouteNames(routing.route, targets, intervals);
+}
+
+}  // namespace
+
+absl::Status CheckNotifyConfig(const NotifyConfig& config) {
+  RETURN_IF_ERROR(CheckContactGroups(config));
+  RETURN_IF_ERROR(CheckRouting(config, config.routing));
+  NameScope routed("routing for the workspace");
+  for (const Routing& routing : config.workspace_routing) {
+    RETURN_IF_ERROR(routed.Define(routing.workspace, routing.origin.location));
+    RETURN_IF_ERROR(CheckRouting(config, routing));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tocsin::rules

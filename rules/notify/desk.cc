@@ -1,0 +1,168 @@
+#include "rules/notify/desk.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "rules/notify/link_plan.h"
+
+namespace tocsin::rules {
+namespace {
+
+// A plan's hold, or else the wait that is running.
+Hold WhyNotNow(Millis now, const LinkPlan& plan) {
+  if (plan.hold || plan.news == News::kNothing || plan.due <= now) return plan.hold;
+  return {plan.news == News::kRepeat ? HoldReason::kMuted : HoldReason::kGroupWait, "", plan.due};
+}
+
+bool AllOffDuty(const std::vector<GroupStatus>& groups) {
+  bool any = false;
+  for (const GroupStatus& group : groups) {
+    for (const RecipientStatus& recipient : group.recipients) {
+      if (recipient.told_at || recipient.hold.reason != HoldReason::kOffHours) return false;
+      any = true;
+    }
+  }
+  return any;
+}
+
+}  // namespace
+
+Desk::Desk(const std::string& workspace, std::shared_ptr<const Directory> directory,
+           const DispatcherOptions& options)
+    : workspace_(workspace), alerts_(workspace), silences_(workspace, options) {
+  Configure(std::move(directory));
+}
+
+void Desk::Configure(std::shared_ptr<const Directory> directory) {
+  directory_ = std::move(directory);
+  routing_ = &directory_->config().RoutingFor(workspace_);
+  inhibitor_ = Inhibitor(routing_->inhibit_rules);
+  for (auto& [key, tracked] : alerts_.all()) {
+    Relink(tracked);
+    if (tracked.firing()) EnterFiring(tracked);
+  }
+}
+
+void Desk::Relink(TrackedAlert& tracked) {
+  for (AlertLink& link : tracked.links) link.duties.clear();
+  tracked.escalations.clear();
+  tracked.flap_damping = 0;
+  std::vector<std::string> gaps;
+  for (const Placement& placement :
+       directory_->Place(workspace_, tracked.source, tracked.alert.labels)) {
+    for (const Duty& duty : placement.duties) AddDuty(tracked, placement, duty);
+    tracked.escalations.insert(tracked.escalations.end(), placement.escalations.begin(),
+                               placement.escalations.end());
+    tracked.flap_damping = std::max(tracked.flap_damping, placement.route->flap_damping);
+    gaps.insert(gaps.end(), placement.gaps.begin(), placement.gaps.end());
+  }
+  alerts_.DropLinks(tracked,
+                    [](const AlertLink& link) { return !link.told && link.duties.empty(); });
+
+  const bool forwarded = !tracked.source.rule.empty() && directory_->Forwards(workspace_);
+  const bool reached =
+      forwarded || std::any_of(tracked.links.begin(), tracked.links.end(),
+                               [](const AlertLink& link) { return !link.duties.empty(); });
+  tracked.unreached = reached ? "" : Join(gaps, "; ");
+  alerts_.Wake(tracked);
+}
+
+void Desk::AddDuty(TrackedAlert& tracked, const Placement& placement, const Duty& duty) {
+  const Destination& destination = *duty.destination;
+  AlertLink* link = tracked.FindLink(destination.id);
+  if (link == nullptr) {
+    if (tracked.over()) return;
+    link = &tracked.links.emplace_back();
+    link->destination_id = destination.id;
+  }
+  if (!link->told && link->duties.empty()) {
+    const bool routed = tracked.source.notify.empty();
+    alerts_.Join(tracked, *link,
+                 {.destination_id = destination.id,
+                  .group_key = placement.key,
+                  .group_labels = placement.labels,
+                  .receiver = routed ? placement.receiver : destination.owner,
+                  .contact = destination.owner,
+                  .channel = destination.channel,
+                  .last_sent = {},
+                  .members = {}});
+  }
+  link->duties.push_back(duty);
+}
+
+void Desk::EnterFiring(const TrackedAlert& tracked) {
+  inhibitor_.Add(tracked.alert.id, tracked.alert.labels);
+}
+
+void Desk::LeaveFiring(const TrackedAlert& tracked) {
+  for (const AlertId id : inhibitor_.Remove(tracked.alert.id, tracked.alert.labels)) {
+    alerts_.Wake(*alerts_.FindCurrent(id));
+  }
+}
+
+void Desk::WakeMatching(std::span<const Matcher> matchers) {
+  for (auto& [key, tracked] : alerts_.all()) {
+    if (MatchesAll(matchers, tracked.alert.labels)) alerts_.Wake(tracked);
+  }
+}
+
+Hold Desk::CommonHold(Millis now, const TrackedAlert& tracked) const {
+  if (!tracked.firing()) return {};
+  const Labels& labels = tracked.alert.labels;
+  if (const auto holding = silences_.Holding(now, labels); !holding.empty()) {
+    return {HoldReason::kSilenced, holding[0]->id, holding[0]->NextChange(now)};
+  }
+  if (const auto sources = inhibitor_.SourcesFor(labels); !sources.empty()) {
+    return {HoldReason::kInhibited, sources[0]->ToString(), std::nullopt};
+  }
+  return {};
+}
+
+AlertStatus Desk::Describe(Millis now, const TrackedAlert& tracked) const {
+  AlertStatus status;
+  status.rule = tracked.source.rule;
+  status.alert = tracked.alert;
+  status.generator_url = tracked.source.generator_url;
+  status.updated_at = tracked.updated_at;
+  status.expires_at = tracked.expires_at;
+  status.acknowledgement = tracked.acknowledgement;
+  status.escalated_to = tracked.escalated_to;
+  const Labels& labels = tracked.alert.labels;
+  for (const Silence* silence : silences_.Holding(now, labels)) {
+    status.silenced_by.push_back(silence->id);
+  }
+  for (const Labels* source : inhibitor_.SourcesFor(labels)) status.inhibited_by.push_back(*source);
+
+  const Hold common =
+      tracked.firing() ? CommonHold(now, tracked) : Hold{HoldReason::kSuspended, "", std::nullopt};
+  for (const Placement& placement : directory_->Place(workspace_, tracked.source, labels)) {
+    status.groups.push_back(DescribeGroup(now, tracked, placement, common));
+  }
+  status.reaches_no_one = !tracked.unreached.empty() || AllOffDuty(status.groups);
+  return status;
+}
+
+GroupStatus Desk::DescribeGroup(Millis now, const TrackedAlert& tracked, const Placement& placement,
+                                const Hold& common) const {
+  GroupStatus group{placement.key, placement.labels, placement.receiver, common, {}};
+  if (!group.hold) group.hold = IntervalHold(now, *placement.route, *routing_);
+  if (!group.hold && placement.duties.empty() && !tracked.unreached.empty()) {
+    group.hold = {HoldReason::kReachesNoOne, Join(placement.gaps, "; "), std::nullopt};
+  }
+  for (const AlertLink& link : tracked.links) {
+    const bool here = std::any_of(link.duties.begin(), link.duties.end(), [&](const Duty& duty) {
+      return duty.route == placement.route &&
+             (!duty.by_escalation || tracked.HasReached(duty.group));
+    });
+    if (!here) continue;
+    const Conversation& conversation = *link.conversation;
+    group.recipients.push_back(
+        {conversation.contact, conversation.channel,
+         link.told ? conversation.last_sent : std::nullopt,
+         tracked.firing() ? WhyNotNow(now, PlanLink(now, tracked, link, common, *routing_))
+                          : common});
+  }
+  return group;
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,63 @@
+// All that the dispatcher knows of one workspace.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "rules/notify/alert_status.h"
+#include "rules/notify/alert_table.h"
+#include "rules/notify/directory.h"
+#include "rules/notify/dispatcher.h"
+#include "rules/notify/inhibitor.h"
+#include "rules/notify/silence_book.h"
+
+namespace tocsin::rules {
+
+// Holds the state and answers questions about it. Intake and Teller change it.
+class Desk {
+ public:
+  // `options` must outlive the desk.
+  Desk(const std::string& workspace, std::shared_ptr<const Directory> directory,
+       const DispatcherOptions& options);
+
+  const std::string& workspace() const { return workspace_; }
+  const Directory& directory() const { return *directory_; }
+  const Routing& routing() const { return *routing_; }
+  AlertTable& alerts() { return alerts_; }
+  const AlertTable& alerts() const { return alerts_; }
+  SilenceBook& silences() { return silences_; }
+  const SilenceBook& silences() const { return silences_; }
+  bool empty() const { return alerts_.empty() && silences_.size() == 0; }
+
+  // Links every alert anew. Also to be called after loading.
+  void Configure(std::shared_ptr<const Directory> directory);
+
+  // Makes the alert's links those that the configuration asks for, plus those that were told.
+  void Relink(TrackedAlert& tracked);
+
+  // To be called when an alert starts to fire, and before it stops or its labels change.
+  void EnterFiring(const TrackedAlert& tracked);
+  void LeaveFiring(const TrackedAlert& tracked);
+
+  // To be called with a silence as it was before a change.
+  void WakeMatching(std::span<const Matcher> matchers);
+
+  // The silence or inhibition that keeps a firing alert from everyone, if any.
+  Hold CommonHold(Millis now, const TrackedAlert& tracked) const;
+
+  AlertStatus Describe(Millis now, const TrackedAlert& tracked) const;
+
+ private:
+  void AddDuty(TrackedAlert& tracked, const Placement& placement, const Duty& duty);
+  GroupStatus DescribeGroup(Millis now, const TrackedAlert& tracked, const Placement& placement,
+                            const Hold& common) const;
+
+  const std::string workspace_;
+  std::shared_ptr<const Directory> directory_;
+  const Routing* routing_ = nullptr;
+  AlertTable alerts_;
+  SilenceBook silences_;
+  Inhibitor inhibitor_;
+};
+
+}  // namespace tocsin::rules

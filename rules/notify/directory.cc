@@ -1,0 +1,202 @@
+#include "rules/notify/directory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "rules/notify/record.h"
+#include "storage/workspace.h"
+
+namespace tocsin::rules {
+namespace {
+
+// Alertmanager's form. Providers take it as an incident's name, so it tells workspaces apart too.
+std::string GroupKeyOf(std::string_view workspace, std::string_view path, const Labels& labels) {
+  std::vector<std::string> pairs;
+  for (const auto [name, value] : labels) pairs.push_back(fmt::format("{}={}", name, Quote(value)));
+  const std::string key = fmt::format("{}:{{{}}}", path, Join(pairs, ", "));
+  return workspace == kDefaultWorkspace ? key : fmt::format("{}/{}", workspace, key);
+}
+
+}  // namespace
+
+Directory::Directory(std::shared_ptr<const NotifyConfig> config) : config_(std::move(config)) {
+  for (const Contact& contact : config_->contacts) {
+    contacts_.emplace(ItemName(contact.workspace, contact.name), &contact);
+    for (const Destination& each : contact.destinations) destinations_.emplace(each.id, each);
+  }
+  for (const ContactGroup& group : config_->contact_groups) {
+    groups_.emplace(ItemName(group.workspace, group.name), &group);
+  }
+  for (const ContactGroup& group : config_->contact_groups) AddGroupFallback(group);
+  AddReceivers(config_->routing);
+  for (const Routing& routing : config_->workspace_routing) AddReceivers(routing);
+}
+
+std::vector<Placement> Directory::Place(std::string_view workspace, const AlertSource& source,
+                                        const Labels& labels) const {
+  const AlertRoute& root = config_->RoutingFor(workspace).route;
+  const Level level = LevelOf(labels);
+  std::vector<Placement> placements;
+  if (!source.notify.empty()) {
+    Placement& placement = placements.emplace_back();
+    placement.route = &root;
+    placement.labels = {{"alertname", labels.Get("alertname")}};
+    const std::string path = fmt::format("{{}}/{{rule=\"{:016x}\"}}", StableHash(source.rule));
+    placement.key = GroupKeyOf(workspace, path, placement.labels);
+    placement.receiver = Join(source.notify, ",");
+    for (const std::string& name : source.notify)
+      PlaceWithGroups(workspace, name, level, placement);
+    return placements;
+  }
+  for (const AlertRoute* route : root.Match(labels)) {
+    Placement& placement = placements.emplace_back();
+    placement.route = route;
+    placement.labels = route->GroupLabels(labels);
+    placement.key = GroupKeyOf(workspace, route->path, placement.labels);
+    placement.receiver = route->receiver;
+    PlaceWithReceiver(workspace, level, placement);
+  }
+  return placements;
+}
+
+bool Directory::Forwards(std::string_view workspace) const {
+  return std::any_of(config_->forward.begin(), config_->forward.end(),
+                     [&](const ForwardTarget& target) { return target.workspace == workspace; });
+}
+
+const Destination* Directory::Find(std::string_view id) const {
+  const auto found = destinations_.find(id);
+  return found == destinations_.end() ? nullptr : &found->second;
+}
+
+std::vector<Destination> Directory::Destinations() const {
+  std::vector<Destination> all;
+  all.reserve(destinations_.size());
+  for (const auto& entry : destinations_) all.push_back(entry.second);
+  return all;
+}
+
+const ContactGroup* Directory::FindGroup(std::string_view workspace, std::string_view name) const {
+  const auto found = groups_.find({workspace, name});
+  return found == groups_.end() ? nullptr : found->second;
+}
+
+const Contact* Directory::FindEnabledContact(std::string_view workspace,
+                                             std::string_view name) const {
+  const auto found = contacts_.find({workspace, name});
+  return found == contacts_.end() || found->second->disabled ? nullptr : found->second;
+}
+
+std::vector<const Destination*> Directory::DestinationsOf(const ContactGroup& group) const {
+  std::vector<const Destination*> all;
+  if (group.disabled) return all;
+  for (const ContactGroup::Member& member : group.members) {
+    const Contact* contact = FindEnabledContact(group.workspace, member.contact);
+    if (contact == nullptr) continue;
+    for (const Destination& destination : contact->destinations) all.push_back(&destination);
+  }
+  return all;
+}
+
+void Directory::AddFallback(const Destination& failing, const Destination& backup, Millis after) {
+  Destination& own = destinations_.at(failing.id);
+  if (backup.id == own.id) return;
+  own.fallback_after = own.fallback.empty() ? after : std::min(after, own.fallback_after);
+  if (std::find(own.fallback.begin(), own.fallback.end(), backup.id) == own.fallback.end()) {
+    own.fallback.push_back(backup.id);
+  }
+}
+
+void Directory::AddReceivers(const Routing& routing) {
+  for (const Receiver& receiver : routing.receivers) {
+    const Receiver* backup =
+        receiver.fallback ? routing.FindReceiver(receiver.fallback->to) : nullptr;
+    for (const Destination& destination : receiver.destinations) {
+      destinations_.emplace(destination.id, destination);
+      if (backup == nullptr) continue;
+      for (const Destination& other : backup->destinations) {
+        AddFallback(destination, other, receiver.fallback->after);
+      }
+    }
+  }
+}
+
+void Directory::AddGroupFallback(const ContactGroup& group) {
+  const ContactGroup* backup =
+      group.fallback ? FindGroup(group.workspace, group.fallback->to) : nullptr;
+  if (backup == nullptr) return;
+  const std::vector<const Destination*> others = DestinationsOf(*backup);
+  for (const Destination* destination : DestinationsOf(group)) {
+    for (const Destination* other : others)
+      AddFallback(*destination, *other, group.fallback->after);
+  }
+}
+
+// Follows the chain of escalations that starts at `first`.
+void Directory::PlaceWithGroups(std::string_view workspace, std::string_view first, Level level,
+                                Placement& placement) const {
+  std::vector<const ContactGroup*> seen;
+  Millis after = 0;
+  for (std::string_view name = first;;) {
+    const ContactGroup* group = FindGroup(workspace, name);
+    if (group == nullptr) {
+      placement.gaps.push_back("there is no contact group " + Quote(name));
+      return;
+    }
+    if (std::find(seen.begin(), seen.end(), group) != seen.end()) return;
+    const bool by_escalation = !seen.empty();
+    if (by_escalation) placement.escalations.push_back({group->name, after});
+    PlaceWithMembers(*group, level, by_escalation, placement);
+    if (!group->escalate) return;
+    seen.push_back(group);
+    after += group->escalate->after;
+    name = group->escalate->to;
+  }
+}
+
+void Directory::PlaceWithMembers(const ContactGroup& group, Level level, bool by_escalation,
+                                 Placement& placement) const {
+  if (group.disabled) {
+    placement.gaps.push_back(fmt::format("the contact group {} is disabled", Quote(group.name)));
+    return;
+  }
+  const size_t before = placement.duties.size();
+  for (const ContactGroup::Member& member : group.members) {
+    const Contact* contact = FindEnabledContact(group.workspace, member.contact);
+    if (contact == nullptr) continue;
+    for (const Destination& destination : contact->destinations) {
+      if (level < destination.min_level) continue;
+      placement.duties.push_back({Find(destination.id), placement.route, group.name,
+                                  member.hours.empty() ? nullptr : &member.hours, by_escalation});
+    }
+  }
+  if (placement.duties.size() == before) {
+    placement.gaps.push_back(
+        fmt::format("no one in the contact group {} has a channel for the level {}",
+                    Quote(group.name), Name(level)));
+  }
+}
+
+void Directory::PlaceWithReceiver(std::string_view workspace, Level level,
+                                  Placement& placement) const {
+  const std::string& name = placement.receiver;
+  if (name.empty()) {
+    placement.gaps.emplace_back("it names no contact group, and its route has no receiver");
+    return;
+  }
+  const Receiver* receiver = config_->RoutingFor(workspace).FindReceiver(name);
+  if (receiver == nullptr) {
+    PlaceWithGroups(workspace, name, level, placement);
+    return;
+  }
+  for (const Destination& destination : receiver->destinations) {
+    if (level < destination.min_level) continue;
+    placement.duties.push_back({Find(destination.id), placement.route, "", nullptr, false});
+  }
+  if (placement.duties.empty()) {
+    placement.gaps.push_back(fmt::format("the receiver {} has no channel for it", Quote(name)));
+  }
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,92 @@
+// Answers "who is responsible for this alert?" from a configuration.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/strings.h"
+#include "rules/notify/config.h"
+
+namespace tocsin::rules {
+
+// What an alert's rule says about telling it. For an alert from outside, only the URL is set.
+struct AlertSource {
+  std::string rule;
+  std::string generator_url;
+  std::vector<std::string> notify;
+  std::optional<Millis> mute_period;
+
+  bool operator==(const AlertSource&) const = default;
+};
+
+// One reason why a destination gets an alert.
+struct Duty {
+  const Destination* destination = nullptr;
+  const AlertRoute* route = nullptr;     // gives the timings and the time intervals
+  std::string_view group;                // the contact group, if any
+  const WeeklyWindows* hours = nullptr;  // null for always
+  bool by_escalation = false;            // it counts only once the alert has reached `group`
+};
+
+struct Escalation {
+  std::string_view group;
+  Millis after = 0;  // since the alert was first due
+};
+
+// A notification group that an alert falls into.
+struct Placement {
+  const AlertRoute* route = nullptr;
+  std::string key;
+  Labels labels;
+  std::string receiver;
+  std::vector<Duty> duties;
+  std::vector<Escalation> escalations;
+  std::vector<std::string> gaps;  // in words: what was named but gave no duty
+};
+
+// Immutable. All that it returns points into it.
+class Directory {
+ public:
+  explicit Directory(std::shared_ptr<const NotifyConfig> config);
+  Directory(const Directory&) = delete;
+  Directory& operator=(const Directory&) = delete;
+
+  const NotifyConfig& config() const { return *config_; }
+
+  // At least one.
+  std::vector<Placement> Place(std::string_view workspace, const AlertSource& source,
+                               const Labels& labels) const;
+  bool Forwards(std::string_view workspace) const;
+
+  // These have their fallbacks filled in.
+  const Destination* Find(std::string_view id) const;
+  std::vector<Destination> Destinations() const;
+
+ private:
+  using ItemName = std::pair<std::string_view, std::string_view>;  // workspace and name
+
+  const ContactGroup* FindGroup(std::string_view workspace, std::string_view name) const;
+  const Contact* FindEnabledContact(std::string_view workspace, std::string_view name) const;
+  std::vector<const Destination*> DestinationsOf(const ContactGroup& group) const;
+  void AddFallback(const Destination& failing, const Destination& backup, Millis after);
+  void AddReceivers(const Routing& routing);
+  void AddGroupFallback(const ContactGroup& group);
+
+  void PlaceWithGroups(std::string_view workspace, std::string_view first, Level level,
+                       Placement& placement) const;
+  void PlaceWithMembers(const ContactGroup& group, Level level, bool by_escalation,
+                        Placement& placement) const;
+  void PlaceWithReceiver(std::string_view workspace, Level level, Placement& placement) const;
+
+  const std::shared_ptr<const NotifyConfig> config_;
+  std::map<ItemName, const Contact*> contacts_;
+  std::map<ItemName, const ContactGroup*> groups_;
+  StringMap<Destination> destinations_;
+};
+
+}  // namespace tocsin::rules

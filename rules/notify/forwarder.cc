@@ -1,0 +1,89 @@
+#include "rules/notify/forwarder.h"
+
+#include <cstdlib>
+
+#include "base/json_writer.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "base/time_text.h"
+#include "rules/senders/transport.h"
+
+namespace tocsin::rules {
+namespace {
+
+constexpr Millis kRepostInterval = kMinute;
+constexpr Millis kRepostRetry = 5 * kSecond;
+constexpr Millis kForwardLease = 4 * kRepostInterval;
+constexpr size_t kForwardBodyBytes = size_t{1} << 20;
+
+void WriteForwardedAlert(Millis now, const PostedAlert& alert, JsonWriter& json) {
+  json.BeginObject();
+  json.Key("labels").StringObject(alert.labels).Key("annotations").StringObject(alert.annotations);
+  const Millis ends_at = alert.ends_at.value_or(now + kForwardLease);
+  json.Key("startsAt").String(FormatRfc3339(std::min(*alert.starts_at, ends_at)));
+  json.Key("endsAt").String(FormatRfc3339(ends_at));
+  if (!alert.generator_url.empty()) json.Key("generatorURL").String(alert.generator_url);
+  json.EndObject();
+}
+
+}  // namespace
+
+void Forwarder::Tick(const NotifyService& service, const ForwardTarget& target, PostFunction post) {
+  std::optional<Millis> due;
+  service.Read([&](const Dispatcher& dispatcher, Millis now) {
+    const Millis waited = std::abs(now - last_post_);
+    const bool changed = revision_ != dispatcher.revision();
+    if (failing_ ? waited < kRepostRetry : !changed && waited < kRepostInterval) return;
+    due = now;
+    revision_ = dispatcher.revision();
+    Update(now, dispatcher.AlertsOfRules(target.workspace));
+  });
+  if (!due) return;
+
+  absl::Status status;
+  for (auto entry = alerts_.begin(); entry != alerts_.end() && status.ok();) {
+    std::string body;
+    JsonWriter json(body);
+    json.BeginArray();
+    for (; entry != alerts_.end() && body.size() < kForwardBodyBytes; ++entry) {
+      WriteForwardedAlert(*due, entry->second, json);
+    }
+    json.EndArray();
+    status = post(target, body);
+  }
+  if (!status.ok() && !failing_) LogWarning("cannot forward alerts: {}", Message(status));
+  failing_ = !status.ok();
+  last_post_ = *due;
+  std::erase_if(alerts_, [&](const auto& entry) {
+    const std::optional<Millis> ends_at = entry.second.ends_at;
+    return ends_at && (!failing_ || *ends_at + kForwardLease < *due);
+  });
+}
+
+void Forwarder::Update(Millis now, std::vector<PostedAlert> unresolved) {
+  for (auto& [labels, alert] : alerts_) alert.ends_at = alert.ends_at.value_or(now);
+  for (PostedAlert& alert : unresolved) {
+    PostedAlert& known = alerts_[alert.labels];
+    known = std::move(alert);
+  }
+}
+
+absl::Status PostToAlertmanager(const ForwardTarget& target, const std::string& json,
+                                const std::atomic<bool>* cancelled) {
+  ProviderRequest request;
+  request.url = target.url;
+  request.body = json;
+  request.headers.emplace_back("Content-Type", "application/json");
+  if (!target.authorization.empty()) {
+    request.headers.emplace_back("Authorization", target.authorization);
+  }
+  ConnectOptions options;
+  options.timeout = target.timeout;
+  const ProviderReply reply = Exchange(request, options, cancelled);
+  if (!reply.error.empty()) return Unavailable("{}: {}", target.url, reply.error);
+  if (reply.status / 100 == 2) return absl::OkStatus();
+  return Unavailable("{} answered {}", target.url, reply.status);
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,264 @@
+// Keys:
+//   h/run                                        how often the history was opened
+//   h/w/<workspace>\0 e <time> <run> <sequence>  an event
+//   h/w/<workspace>\0 l <day> <hash>             a long list of alerts, shared by that day's events
+// Numbers are eight bytes, highest first; times and days have their sign bit flipped.
+#include "rules/notify/history.h"
+
+#include <absl/strings/escaping.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/status.h"
+#include "base/strings.h"
+#include "rules/notify/record.h"
+
+namespace tocsin::rules {
+namespace {
+
+constexpr std::string_view kRunKey = "h/run";
+constexpr std::string_view kHistoryPrefix = "h/w/";
+constexpr size_t kPositionBytes = 24;
+
+// A storm's notice is queued and attempted on several channels, each time with the same alerts.
+constexpr size_t kMaxInlineAlertBytes = 2048;
+
+// The work for one page, and its size.
+constexpr size_t kMaxScannedBytes = size_t{64} << 20;
+constexpr size_t kMaxAlertsPerPage = 50'000;
+
+constexpr auto kEventKindNames = std::to_array<std::string_view>(
+    {"pending", "cleared", "rule_failed", "rule_healthy", "firing", "level_changed", "suspended",
+     "resumed", "resolved", "acknowledged", "unacknowledged", "escalated", "withheld", "queued",
+     "delivered", "attempt_failed", "gave_up", "fell_back"});
+constexpr auto kHoldReasonNames = std::to_array<std::string_view>(
+    {"", "muted", "group_wait", "silenced", "inhibited", "acknowledged", "off_hours",
+     "mute_interval", "outside_active_interval", "reaches_no_one", "ended_first", "damped",
+     "suspended", "recovery_off"});
+constexpr auto kLastEventKind = static_cast<EventKind>(kEventKindNames.size() - 1);
+constexpr auto kLastHoldReason = static_cast<HoldReason>(kHoldReasonNames.size() - 1);
+
+std::string TimedKey(std::string_view workspace, char table, int64_t time) {
+  std::string key = WorkspacePrefix(kHistoryPrefix, workspace) + table;
+  PutBigEndian(key, static_cast<uint64_t>(time) ^ (uint64_t{1} << 63));
+  return key;
+}
+
+std::string AlertListKey(std::string_view workspace, Millis time, uint64_t hash) {
+  std::string key = TimedKey(workspace, 'l', FloorDiv(time, kDay));
+  PutBigEndian(key, hash);
+  return key;
+}
+
+std::string EncodeAlertRefs(const std::vector<AlertRef>& alerts) {
+  RecordWriter out;
+  out.Number(alerts.size());
+  for (const AlertRef& alert : alerts) {
+    out.Number(alert.id).Text(alert.rule).LabelSet(alert.labels).Value(alert.value);
+    out.Choice(alert.phase);
+  }
+  return out.Finish();
+}
+
+// Reads the events of a scan and keeps those that pass.
+class PageBuilder {
+ public:
+  PageBuilder(const KeyValueStore& store, const HistoryQuery& query)
+      : store_(store), query_(query) {}
+
+  bool full() const {
+    return events_.size() >= query_.limit || alerts_ >= kMaxAlertsPerPage ||
+           scanned_bytes_ >= kMaxScannedBytes;
+  }
+  std::vector<HistoryEvent> Finish() { return std::move(events_); }
+
+  absl::Status Add(std::string_view key, std::string_view record) {
+    scanned_bytes_ += key.size() + record.size();
+    RecordReader in(record);
+    HistoryEvent event;
+    event.workspace = query_.workspace;
+    event.time = in.Time();
+    event.kind = in.Choice(kLastEventKind);
+    event.reason = in.Choice(kLastHoldReason);
+    event.until = in.OptionalTime();
+    for (std::string* text :
+         {&event.detail, &event.contact, &event.channel, &event.address, &event.notice_id}) {
+      *text = in.Text();
+    }
+    std::string list = in.Text();
+    const uint64_t list_hash = in.Number();
+    RETURN_IF_ERROR(in.status(key));
+    if (!Passes(event)) return absl::OkStatus();
+
+    if (list.empty()) {
+      ASSIGN_OR_RETURN(auto shared,
+                       store_.Get(AlertListKey(query_.workspace, event.time, list_hash)));
+      if (!shared) return absl::OkStatus();  // retention has just removed it
+      list = *std::move(shared);
+      scanned_bytes_ += list.size();
+    }
+    ASSIGN_OR_RETURN(event.alerts, PassingAlerts(key, list));
+    const bool asks_for_alerts = !query_.rule.empty() || query_.alert || !query_.matchers.empty();
+    if (asks_for_alerts && event.alerts.empty()) return absl::OkStatus();
+    alerts_ += event.alerts.size();
+    events_.push_back(std::move(event));
+    return absl::OkStatus();
+  }
+
+ private:
+  bool Passes(const HistoryEvent& event) const {
+    const std::vector<EventKind>& kinds = query_.kinds;
+    return (kinds.empty() || std::find(kinds.begin(), kinds.end(), event.kind) != kinds.end()) &&
+           (query_.contact.empty() || query_.contact == event.contact);
+  }
+
+  absl::StatusOr<std::vector<AlertRef>> PassingAlerts(std::string_view key,
+                                                      std::string_view list) const {
+    RecordReader in(list);
+    std::vector<AlertRef> alerts;
+    for (size_t left = in.Count(); left > 0; --left) {
+      AlertRef alert{in.Number(), in.Text(), in.LabelSet(), in.Value(),
+                     in.Choice(AlertPhase::kResolved)};
+      if ((query_.rule.empty() || query_.rule == alert.rule) &&
+          query_.alert.value_or(alert.id) == alert.id &&
+          MatchesAll(query_.matchers, alert.labels)) {
+        alerts.push_back(std::move(alert));
+      }
+    }
+    RETURN_IF_ERROR(in.status(key));
+    return alerts;
+  }
+
+  const KeyValueStore& store_;
+  const HistoryQuery& query_;
+  std::vector<HistoryEvent> events_;
+  size_t alerts_ = 0;
+  size_t scanned_bytes_ = 0;
+};
+
+// A page token is the end of the key of the next event, in hex.
+absl::StatusOr<KeyRange> EventRange(const HistoryQuery& query) {
+  KeyRange range{TimedKey(query.workspace, 'e', query.start),
+                 TimedKey(query.workspace, 'e', query.end) + std::string(kPositionBytes, '\xFF')};
+  const std::string& token = query.page_token;
+  if (token.empty()) return range;
+  if (token.size() != 2 * kPositionBytes ||
+      token.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    return InvalidArgument("the page token {} is not one that history gave out",
+                           Quote(TruncateUtf8(token, 60)));
+  }
+  const std::string next =
+      WorkspacePrefix(kHistoryPrefix, query.workspace) + 'e' + absl::HexStringToBytes(token);
+  if (query.newest_first) {
+    range.end = std::min(range.end, next + '\0');
+  } else {
+    range.begin = std::max(range.begin, next);
+  }
+  return range;
+}
+
+absl::StatusOr<std::optional<std::string>> FirstKeyOf(const KeyValueStore& store,
+                                                      const KeyRange& range) {
+  std::optional<std::string> first;
+  RETURN_IF_ERROR(store.Scan(range, KeyValueStore::Order::kAscending,
+                             [&](std::string_view key, std::string_view) {
+                               first = key;
+                               return false;
+                             }));
+  return first;
+}
+
+}  // namespace
+
+std::string_view Name(EventKind kind) { return kEventKindNames.at(static_cast<size_t>(kind)); }
+
+std::string_view Name(HoldReason reason) {
+  return kHoldReasonNames.at(static_cast<size_t>(reason));
+}
+
+std::optional<EventKind> ParseEventKind(std::string_view name) {
+  const auto* found = std::find(kEventKindNames.begin(), kEventKindNames.end(), name);
+  if (found == kEventKindNames.end()) return std::nullopt;
+  return static_cast<EventKind>(found - kEventKindNames.begin());
+}
+
+History::History(KeyValueStore& store, uint64_t run) : store_(store), run_(run) {}
+
+absl::StatusOr<std::unique_ptr<History>> History::Open(KeyValueStore& store) {
+  ASSIGN_OR_RETURN(const std::optional<std::string> stored, store.Get(kRunKey));
+  const uint64_t run = stored ? RecordReader(*stored).Number() + 1 : 1;
+  std::unique_ptr<History> history(new History(store, run));
+  KeyValueBatch batch;
+  batch.Put(std::string(kRunKey), RecordWriter().Number(run).Finish());
+  // A full disk must not keep the server from starting: the number then goes with the events.
+  history->run_is_stored_ = store.Commit(batch).ok();
+  return history;
+}
+
+void History::Append(const HistoryEvent& event, KeyValueBatch& batch) {
+  if (!run_is_stored_) batch.Put(std::string(kRunKey), RecordWriter().Number(run_).Finish());
+  RecordWriter out;
+  out.Time(event.time).Choice(event.kind).Choice(event.reason).Time(event.until);
+  out.Text(event.detail).Text(event.contact).Text(event.channel).Text(event.address);
+  out.Text(event.notice_id);
+  std::string list = EncodeAlertRefs(event.alerts);
+  if (list.size() <= kMaxInlineAlertBytes) {
+    out.Text(list).Number(0);
+  } else {
+    const uint64_t hash = StableHash(list);
+    out.Text("").Number(hash);
+    batch.Put(AlertListKey(event.workspace, event.time, hash), std::move(list));
+  }
+  std::string key = TimedKey(event.workspace, 'e', event.time);
+  PutBigEndian(key, run_);
+  PutBigEndian(key, sequence_++);
+  batch.Put(std::move(key), out.Finish());
+}
+
+absl::StatusOr<HistoryPage> History::Query(const HistoryQuery& query) const {
+  if (query.limit < 1 || query.limit > kMaxPageSize) {
+    return InvalidArgument("the limit is {}; it must be from 1 to {}", query.limit, kMaxPageSize);
+  }
+  ASSIGN_OR_RETURN(const KeyRange range, EventRange(query));
+  HistoryPage page;
+  if (range.begin >= range.end) return page;
+  PageBuilder builder(store_, query);
+  absl::Status status;
+  const auto order =
+      query.newest_first ? KeyValueStore::Order::kDescending : KeyValueStore::Order::kAscending;
+  RETURN_IF_ERROR(store_.Scan(range, order, [&](std::string_view key, std::string_view record) {
+    if (builder.full()) {
+      page.next_page_token =
+          absl::BytesToHexString(ToAbsl(key.substr(key.size() - kPositionBytes)));
+      return false;
+    }
+    status = builder.Add(key, record);
+    return status.ok();
+  }));
+  RETURN_IF_ERROR(status);
+  page.events = builder.Finish();
+  return page;
+}
+
+absl::Status History::DropBefore(Millis time) {
+  KeyValueBatch batch;
+  KeyRange rest = KeyRange::WithPrefix(kHistoryPrefix);
+  while (true) {
+    ASSIGN_OR_RETURN(const std::optional<std::string> key, FirstKeyOf(store_, rest));
+    if (!key) break;
+    const std::string workspace =
+        key->substr(kHistoryPrefix.size(), key->find('\0') - kHistoryPrefix.size());
+    const std::string prefix = WorkspacePrefix(kHistoryPrefix, workspace);
+    for (const auto& [table, end] : {std::pair('e', time), std::pair('l', FloorDiv(time, kDay))}) {
+      const KeyRange old{prefix + table, TimedKey(workspace, table, end)};
+      // Ranges that delete nothing would only slow later scans.
+      ASSIGN_OR_RETURN(const std::optional<std::string> first, FirstKeyOf(store_, old));
+      if (first) batch.DeleteRange(*first, old.end);
+    }
+    rest.begin = KeyRange::WithPrefix(prefix).end;
+  }
+  return batch.empty() ? absl::OkStatus() : store_.Commit(batch);
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,52 @@
+// Takes in what happens to alerts, and writes it to history.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <optional>
+#include <string_view>
+
+#include "rules/notify/desk.h"
+#include "rules/notify/history.h"
+
+namespace tocsin::rules {
+
+// Lives for one call of the dispatcher. It changes state and wakes alerts; a Teller then tells.
+class Intake {
+ public:
+  Intake(Millis now, Desk& desk, History& history, KeyValueBatch& batch)
+      : now_(now), desk_(desk), history_(history), batch_(batch) {}
+
+  void Apply(const AlertSource& source, const Alert& alert);
+  absl::Status Post(const PostedAlert& posted, const DispatcherOptions& options);
+
+  // Resolves an alert on the dispatcher's own account, with the last value that is known.
+  void End(TrackedAlert& tracked, EndReason reason, Millis ends_at);
+  // Makes a resolved alert over, and lets go of those who need not hear of that.
+  void Conclude(TrackedAlert& tracked);
+
+  absl::Status Acknowledge(AlertId id, std::string_view by, std::string_view comment);
+  absl::Status Unacknowledge(AlertId id, std::string_view by);
+
+  // An event about one alert, to be completed and passed to Record.
+  HistoryEvent EventFor(const TrackedAlert& tracked, EventKind kind,
+                        std::string_view detail = "") const;
+  void Record(const HistoryEvent& event) { history_.Append(event, batch_); }
+
+ private:
+  TrackedAlert& Fire(const AlertSource& source, const Alert& alert);
+  void Refresh(TrackedAlert& tracked, const Alert& alert) const;
+  void Relabel(TrackedAlert& tracked, const Labels& labels);
+  void SetPhase(TrackedAlert& tracked, AlertPhase phase);
+  void Resolve(TrackedAlert& tracked, EndReason reason, Millis ends_at);
+  void RecordWithheld(const TrackedAlert& tracked, HoldReason reason, const AlertLink* link);
+  void Changed(TrackedAlert& tracked);
+  absl::StatusOr<TrackedAlert*> FindUnresolved(AlertId id);
+
+  const Millis now_;
+  Desk& desk_;
+  History& history_;
+  KeyValueBatch& batch_;
+};
+
+}  // namespace tocsin::rules

@@ -1,0 +1,127 @@
+#include "rules/notify/link_plan.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "rules/notify/alert_table.h"
+
+namespace tocsin::rules {
+namespace {
+
+constexpr Millis kCriticalMutePeriod = kHour;
+constexpr Millis kOtherMutePeriod = kDay;
+
+// Time intervals are made of whole minutes.
+Millis NextMinute(Millis now) { return (FloorDiv(now, kMinute) + 1) * kMinute; }
+
+bool InsideInterval(Millis now, const std::string& name, const Routing& routing) {
+  const auto found = routing.time_intervals.find(name);
+  return found != routing.time_intervals.end() && found->second.Contains(now);
+}
+
+Millis RepeatPeriod(const TrackedAlert& tracked, const AlertRoute& route) {
+  const AlertSource& source = tracked.source;
+  Millis period = std::max(route.repeat_interval, route.group_interval);
+  if (source.mute_period) {
+    period = *source.mute_period > 0 ? *source.mute_period : route.group_interval;
+  } else if (!source.notify.empty()) {
+    const bool critical = LevelOf(tracked.alert.labels) == Level::kCritical;
+    period = critical ? kCriticalMutePeriod : kOtherMutePeriod;
+  }
+  return std::max(period, kSecond);
+}
+
+Millis AfterLastNotice(const AlertLink& link, Millis wait) {
+  const std::optional<Millis> last = link.conversation->last_sent;
+  return last ? *last + wait : kAtOnce;
+}
+
+Millis FirstNoticeDue(const TrackedAlert& tracked, const AlertLink& link, const Duty& duty) {
+  if (link.urgent) return kAtOnce;
+  const AlertRoute& route = *duty.route;
+  const Millis merged = AfterLastNotice(link, route.group_interval);
+  if (duty.by_escalation) return merged;
+  // In a group that is under way, a newcomer waits for company too, but never longer than it would
+  // for Alertmanager's next round.
+  const Millis wait = link.conversation->last_sent
+                          ? std::min(route.group_wait, route.group_interval)
+                          : route.group_wait;
+  return std::max(merged, tracked.received_at + wait);
+}
+
+Hold DutyHold(Millis now, const TrackedAlert& tracked, const Duty& duty, News news,
+              const Routing& routing) {
+  if (Hold hold = IntervalHold(now, *duty.route, routing)) return hold;
+  if (duty.hours != nullptr && !duty.hours->Contains(now)) {
+    return {HoldReason::kOffHours, std::string(duty.group), duty.hours->NextOpening(now)};
+  }
+  if (tracked.acknowledgement && news != News::kLevel) {
+    return {HoldReason::kAcknowledged, tracked.acknowledgement->by, std::nullopt};
+  }
+  return {};
+}
+
+LinkPlan PlanDuty(Millis now, const TrackedAlert& tracked, const AlertLink& link, const Duty& duty,
+                  const Hold& common, const Routing& routing) {
+  LinkPlan plan;
+  plan.repeat_period = RepeatPeriod(tracked, *duty.route);
+  if (!link.told) {
+    plan.news = duty.by_escalation ? News::kEscalation : News::kFirst;
+    plan.due = FirstNoticeDue(tracked, link, duty);
+  } else if (link.urgent || *link.told != LevelOf(tracked.alert.labels)) {
+    plan.news = News::kLevel;
+    plan.due = kAtOnce;
+  } else {
+    plan.news = News::kRepeat;
+    plan.due = AfterLastNotice(link, plan.repeat_period);
+  }
+  plan.hold = common ? common : DutyHold(now, tracked, duty, plan.news, routing);
+  const bool by_interval = plan.hold.reason == HoldReason::kMuteInterval ||
+                           plan.hold.reason == HoldReason::kOutsideActiveInterval;
+  plan.review_at = by_interval ? NextMinute(now) : plan.hold.until;
+  return plan;
+}
+
+}  // namespace
+
+std::optional<Millis> Sooner(std::optional<Millis> a, std::optional<Millis> b) {
+  if (a && b) return std::min(*a, *b);
+  return a ? a : b;
+}
+
+Hold IntervalHold(Millis now, const AlertRoute& route, const Routing& routing) {
+  const auto inside = [&](const std::string& name) { return InsideInterval(now, name, routing); };
+  const std::vector<std::string>& muted = route.mute_time_intervals;
+  if (const auto name = std::find_if(muted.begin(), muted.end(), inside); name != muted.end()) {
+    return {HoldReason::kMuteInterval, *name, std::nullopt};
+  }
+  const std::vector<std::string>& active = route.active_time_intervals;
+  if (active.empty() || std::any_of(active.begin(), active.end(), inside)) return {};
+  return {HoldReason::kOutsideActiveInterval, Join(active, ","), std::nullopt};
+}
+
+LinkPlan PlanLink(Millis now, const TrackedAlert& tracked, const AlertLink& link,
+                  const Hold& common, const Routing& routing) {
+  LinkPlan best;
+  if (tracked.over()) {
+    const AlertRoute& route = link.duties.empty() ? routing.route : *link.duties[0].route;
+    best.news = News::kEnd;
+    best.due = AfterLastNotice(link, route.group_interval);
+    return best;
+  }
+  if (!tracked.firing()) return best;
+
+  // Any one duty that is free will do; of several, the one that is due first.
+  std::optional<Millis> review_at;
+  for (const Duty& duty : link.duties) {
+    if (duty.by_escalation && !tracked.HasReached(duty.group)) continue;
+    LinkPlan plan = PlanDuty(now, tracked, link, duty, common, routing);
+    review_at = Sooner(review_at, plan.review_at);
+    const auto rank = [](const LinkPlan& p) { return std::pair(static_cast<bool>(p.hold), p.due); };
+    if (best.news == News::kNothing || rank(plan) < rank(best)) best = std::move(plan);
+  }
+  best.review_at = review_at;
+  return best;
+}
+
+}  // namespace tocsin::rules

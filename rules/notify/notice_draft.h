@@ -1,0 +1,31 @@
+// Gathers the alerts of one notice, and words it for the outbox and for history.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "rules/deliver/notice.h"
+#include "rules/deliver/outbox.h"
+#include "rules/notify/history.h"
+#include "rules/notify/link_plan.h"
+#include "rules/notify/tracked_alert.h"
+
+namespace tocsin::rules {
+
+struct DraftEntry {
+  TrackedAlert* tracked = nullptr;
+  LinkPlan plan;
+};
+
+// `entries` must not be empty. Leaves `workspace`, `external_url` and `also_told` to the caller.
+Notice ComposeNotice(Millis now, const Conversation& conversation,
+                     const std::vector<DraftEntry>& entries);
+
+// When the first of the entries that fire and are not acknowledged will be repeated.
+std::optional<Millis> NextRepeat(Millis now, const std::vector<DraftEntry>& entries);
+
+// An event with the notice's workspace, id and alerts.
+HistoryEvent NoticeEvent(Millis time, EventKind kind, const Notice& notice);
+HistoryEvent DeliveryEvent(const DeliveryReport& report);
+
+}  // namespace tocsin::rules

@@ -1,0 +1,91 @@
+#include "rules/notify/route.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "rules/notify/config_parts.h"
+#include "rules/notify/matcher_text.h"
+
+namespace tocsin::rules {
+namespace {
+
+absl::Status ParseGroupBy(const YamlNode& node, AlertRoute& route) {
+  if (!node.present()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(route.group_by, node.Strings());
+  route.group_by_all = std::erase(route.group_by, "...") > 0;
+  if (route.group_by_all && !route.group_by.empty()) {
+    return node.Error("group_by has \"...\", which means every label, beside other names");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ParseRouteTimings(const YamlNode& node, AlertRoute& route) {
+  ASSIGN_OR_RETURN(route.group_wait, node["group_wait"].DurationOr(route.group_wait));
+  ASSIGN_OR_RETURN(route.group_interval, node["group_interval"].DurationOr(route.group_interval));
+  ASSIGN_OR_RETURN(route.repeat_interval,
+                   node["repeat_interval"].DurationOr(route.repeat_interval));
+  ASSIGN_OR_RETURN(route.flap_damping, node["flap_damping"].DurationOr(route.flap_damping));
+  if (route.repeat_interval == 0)
+    return node["repeat_interval"].Error("repeat_interval cannot be 0");
+  return absl::OkStatus();
+}
+
+// `route` is a copy of the parent, without children.
+absl::StatusOr<AlertRoute> ParseRouteNode(const YamlNode& node, AlertRoute route, bool is_root) {
+  RETURN_IF_ERROR(
+      node.CheckKeys({"receiver", "group_by", "continue", "matchers", "match", "match_re",
+                      "group_wait", "group_interval", "repeat_interval", "flap_damping",
+                      "mute_time_intervals", "active_time_intervals", "routes"}));
+  route.location = LocationOf(node);
+  ASSIGN_OR_RETURN(route.matchers, ParseMatcherKeys(node));
+  if (!is_root) route.path += "/" + FormatMatchers(route.matchers);
+  ASSIGN_OR_RETURN(route.continue_matching, node["continue"].BoolOr(false));
+  ASSIGN_OR_RETURN(const std::string receiver, node["receiver"].StringOr(""));
+  if (!receiver.empty()) route.receiver = receiver;
+  RETURN_IF_ERROR(ParseGroupBy(node["group_by"], route));
+  RETURN_IF_ERROR(ParseRouteTimings(node, route));
+  ASSIGN_OR_RETURN(route.mute_time_intervals, node["mute_time_intervals"].Strings());
+  ASSIGN_OR_RETURN(route.active_time_intervals, node["active_time_intervals"].Strings());
+
+  ASSIGN_OR_RETURN(const std::vector<YamlNode> items, node["routes"].Items());
+  std::vector<AlertRoute> children;
+  for (const YamlNode& item : items) {
+    ASSIGN_OR_RETURN(children.emplace_back(), ParseRouteNode(item, route, false));
+  }
+  route.routes = std::move(children);
+  return route;
+}
+
+}  // namespace
+
+std::vector<const AlertRoute*> AlertRoute::Match(const Labels& labels) const {
+  if (!MatchesAll(matchers, labels)) return {};
+  std::vector<const AlertRoute*> found;
+  for (const AlertRoute& child : routes) {
+    const std::vector<const AlertRoute*> below = child.Match(labels);
+    found.insert(found.end(), below.begin(), below.end());
+    if (!below.empty() && !child.continue_matching) break;
+  }
+  if (found.empty()) found.push_back(this);
+  return found;
+}
+
+Labels AlertRoute::GroupLabels(const Labels& labels) const {
+  if (group_by_all) return labels;
+  return labels.Filter([this](std::string_view name) {
+    return std::find(group_by.begin(), group_by.end(), name) != group_by.end();
+  });
+}
+
+absl::StatusOr<AlertRoute> ParseRouteTree(const YamlNode& node) {
+  ASSIGN_OR_RETURN(AlertRoute root, ParseRouteNode(node, AlertRoute(), true));
+  if (!root.matchers.empty()) {
+    return node.Error("the top route takes every alert, so it cannot have matchers");
+  }
+  if (!root.mute_time_intervals.empty() || !root.active_time_intervals.empty()) {
+    return node.Error("the top route cannot have time intervals; put them on a route below it");
+  }
+  return root;
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,211 @@
+#include "rules/notify/silence_book.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "base/strings.h"
+#include "base/time_text.h"
+#include "rules/notify/record.h"
+
+namespace tocsin::rules {
+namespace {
+
+constexpr size_t kMaxSilenceBytes = size_t{64} << 10;
+constexpr size_t kMaxSilenceMatchers = 100;
+
+std::string EncodeSilence(const Silence& silence) {
+  RecordWriter out;
+  out.Number(silence.version).Time(silence.starts_at).Time(silence.ends_at);
+  out.Time(silence.updated_at).Number(silence.disabled ? 1 : 0);
+  out.Text(silence.created_by).Text(silence.comment);
+  out.Text(silence.windows.empty() ? "" : silence.windows.ToJson());
+  out.Number(silence.matchers.size());
+  for (const Matcher& matcher : silence.matchers) {
+    out.Text(matcher.name()).Choice(matcher.op()).Text(matcher.value());
+  }
+  return out.Finish();
+}
+
+absl::Status CheckSilence(Millis now, const Silence& silence) {
+  const std::vector<Matcher>& matchers = silence.matchers;
+  if (matchers.empty() || matchers.size() > kMaxSilenceMatchers) {
+    return InvalidArgument("a silence needs 1 to {} matchers, not {}", kMaxSilenceMatchers,
+                           matchers.size());
+  }
+  if (std::any_of(matchers.begin(), matchers.end(), [](auto& m) { return m.name().empty(); })) {
+    return InvalidArgument("a matcher of the silence has no label name");
+  }
+  if (MatchesAll(matchers, Labels())) {
+    return InvalidArgument(
+        "every matcher of the silence matches a missing label; at least one must not, so that a "
+        "slip cannot silence everything");
+  }
+  if (silence.ends_at <= silence.starts_at) {
+    return InvalidArgument("the silence ends at {}, which is not after its start, {}",
+                           FormatRfc3339(silence.ends_at), FormatRfc3339(silence.starts_at));
+  }
+  if (silence.ends_at <= now) {
+    return InvalidArgument("the silence ends at {}, which is in the past",
+                           FormatRfc3339(silence.ends_at));
+  }
+  if (const size_t size = EncodeSilence(silence).size(); size > kMaxSilenceBytes) {
+    return InvalidArgument("the silence takes {} bytes; the limit is {}", size, kMaxSilenceBytes);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+SilenceBook::SilenceBook(std::string workspace, const DispatcherOptions& options)
+    : workspace_(std::move(workspace)), options_(options) {}
+
+absl::Status SilenceBook::Load(std::string_view id, std::string_view record) {
+  RecordReader in(record);
+  Silence silence;
+  silence.workspace = workspace_;
+  silence.id = id;
+  silence.version = in.Number();
+  silence.starts_at = in.Time();
+  silence.ends_at = in.Time();
+  silence.updated_at = in.Time();
+  silence.disabled = in.Number() != 0;
+  silence.created_by = in.Text();
+  silence.comment = in.Text();
+  ASSIGN_OR_RETURN(silence.windows, WeeklyWindows::FromText(in.Text()));
+  for (size_t left = in.Count(); left > 0; --left) {
+    std::string name = in.Text();
+    const MatchOp op = in.Choice(MatchOp::kNotRegex);
+    ASSIGN_OR_RETURN(Matcher matcher, Matcher::Create(std::move(name), op, in.Text()));
+    silence.matchers.push_back(std::move(matcher));
+  }
+  RETURN_IF_ERROR(in.status(KeyOf(id)));
+  Keep(silence);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Silence> SilenceBook::Put(Millis now, Silence silence, KeyValueBatch& batch) {
+  silence.workspace = workspace_;
+  silence.ends_at = std::min(silence.ends_at, Silence::kNever);
+  RETURN_IF_ERROR(CheckSilence(now, silence));
+  // What was not silenced cannot be made so afterwards.
+  Millis earliest_start = now;
+  if (silence.id.empty()) {
+    RETURN_IF_ERROR(MakeRoom(now, batch));
+    silence.id = NewId(now, silence);
+    silence.version = 0;
+  } else {
+    ASSIGN_OR_RETURN(const Silence stored, GetForChange(silence.id, silence.version));
+    if (stored.StateAt(now) == SilenceState::kExpired) {
+      return FailedPrecondition("the silence {} has expired; create a new one", stored.id);
+    }
+    silence.version = stored.version;
+    earliest_start = std::min(now, stored.starts_at);
+  }
+  silence.starts_at = std::max(silence.starts_at, earliest_start);
+  return Save(now, std::move(silence), batch);
+}
+
+absl::StatusOr<Silence> SilenceBook::Expire(Millis now, std::string_view id, uint64_t version,
+                                            KeyValueBatch& batch) {
+  ASSIGN_OR_RETURN(Silence silence, GetForChange(id, version));
+  if (silence.StateAt(now) == SilenceState::kExpired) return silence;
+  silence.starts_at = std::min(silence.starts_at, now);
+  silence.ends_at = now;
+  return Save(now, std::move(silence), batch);
+}
+
+void SilenceBook::Collect(Millis now, KeyValueBatch& batch) {
+  if (!next_collection_ || now < *next_collection_) return;
+  next_collection_.reset();
+  for (auto entry = silences_.begin(); entry != silences_.end();) {
+    const Millis due = entry->second.ends_at + options_.expired_silence_retention;
+    if (due <= now) {
+      batch.Delete(KeyOf(entry->first));
+      entry = silences_.erase(entry);
+    } else {
+      next_collection_ = std::min(due, next_collection_.value_or(due));
+      ++entry;
+    }
+  }
+}
+
+absl::StatusOr<Silence> SilenceBook::Get(std::string_view id) const {
+  const auto found = silences_.find(id);
+  if (found == silences_.end()) {
+    return NotFound("there is no silence {}", Quote(TruncateUtf8(id, 60)));
+  }
+  return found->second;
+}
+
+std::vector<Silence> SilenceBook::All() const {
+  std::vector<Silence> all;
+  all.reserve(silences_.size());
+  for (const auto& entry : silences_) all.push_back(entry.second);
+  return all;
+}
+
+std::vector<const Silence*> SilenceBook::Holding(Millis now, const Labels& labels) const {
+  std::vector<const Silence*> holding;
+  for (const auto& [id, silence] : silences_) {
+    if (now < silence.ends_at && MatchesAll(silence.matchers, labels) &&
+        silence.StateAt(now) == SilenceState::kActive) {
+      holding.push_back(&silence);
+    }
+  }
+  return holding;
+}
+
+absl::StatusOr<Silence> SilenceBook::GetForChange(std::string_view id, uint64_t version) const {
+  ASSIGN_OR_RETURN(Silence silence, Get(id));
+  if (version != 0 && version != silence.version) {
+    return Aborted("the silence {} is at version {}, not {}: it was changed meanwhile", id,
+                   silence.version, version);
+  }
+  return silence;
+}
+
+absl::Status SilenceBook::MakeRoom(Millis now, KeyValueBatch& batch) {
+  if (silences_.size() < options_.max_silences) return absl::OkStatus();
+  const auto oldest = std::min_element(silences_.begin(), silences_.end(), [](auto& a, auto& b) {
+    return a.second.ends_at < b.second.ends_at;
+  });
+  if (oldest == silences_.end() || oldest->second.ends_at > now) {
+    return ResourceExhausted(
+        "the workspace has {} silences that have not expired, the most allowed", silences_.size());
+  }
+  batch.Delete(KeyOf(oldest->first));
+  silences_.erase(oldest);
+  return absl::OkStatus();
+}
+
+// Shaped like a random UUID, but the same in a replayed simulation.
+std::string SilenceBook::NewId(Millis now, const Silence& silence) const {
+  std::string id = KeyOf(std::to_string(now)) + EncodeSilence(silence);
+  do {
+    const uint64_t high = StableHash(id);
+    const uint64_t low = StableHash(id + '+');
+    id = fmt::format("{:08x}-{:04x}-4{:03x}-8{:03x}-{:012x}", high >> 32, high >> 16 & 0xFFFF,
+                     high & 0xFFF, low >> 52, low & 0xFFFF'FFFF'FFFF);
+  } while (silences_.contains(id));
+  return id;
+}
+
+std::string SilenceBook::KeyOf(std::string_view id) const {
+  return WorkspacePrefix(kKeyPrefix, workspace_).append(id);
+}
+
+Silence SilenceBook::Save(Millis now, Silence silence, KeyValueBatch& batch) {
+  ++silence.version;
+  silence.updated_at = now;
+  batch.Put(KeyOf(silence.id), EncodeSilence(silence));
+  Keep(silence);
+  return silence;
+}
+
+void SilenceBook::Keep(const Silence& silence) {
+  const Millis due = silence.ends_at + options_.expired_silence_retention;
+  next_collection_ = std::min(due, next_collection_.value_or(due));
+  silences_[silence.id] = silence;
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,95 @@
+// What the dispatcher remembers of an alert and of those it tells.
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rules/notify/alert.h"
+#include "rules/notify/alert_status.h"
+#include "rules/notify/directory.h"
+
+namespace tocsin::rules {
+
+struct TrackedAlert;
+
+// An alert may fire again while the end of its last episode is still to be told.
+struct EpisodeKey {
+  AlertId id = 0;
+  uint64_t episode = 0;
+
+  auto operator<=>(const EpisodeKey&) const = default;
+};
+
+// The notices of one notification group to one destination.
+struct Conversation {
+  std::string destination_id;
+  std::string group_key;
+  Labels group_labels;
+  std::string receiver;  // as notices name it
+  // Kept here because the destination may be removed.
+  std::string contact;
+  std::string channel;
+  std::optional<Millis> last_sent;
+  absl::flat_hash_set<TrackedAlert*> members;
+
+  std::string name() const { return destination_id + '\0' + group_key; }
+};
+
+// Ties an alert to a destination, of which it has one link however many routes and contact groups
+// lead there. Once told, a link stays in its conversation, so that a provider which files incidents
+// by group key sees the end under the key of the beginning.
+struct AlertLink {
+  std::string destination_id;
+  std::optional<Level> told;  // the level in the last notice
+  bool urgent = false;        // a change of level is waiting
+  uint64_t withheld = 0;      // a hash of the hold that history has, or 0
+
+  // Not stored. A link without duties is owed only the alert's end.
+  Conversation* conversation = nullptr;
+  std::vector<Duty> duties;
+};
+
+struct TrackedAlert {
+  Alert alert;
+  uint64_t episode = 0;
+  AlertSource source;
+  Millis received_at = 0;
+  Millis updated_at = 0;
+  std::optional<Millis> expires_at;    // for an alert from outside
+  std::optional<Millis> settles_at;    // it has resolved, but damping waits until then
+  std::optional<Millis> announced_at;  // when it was first due: escalations count from here
+  std::optional<Acknowledgement> acknowledgement;
+  std::vector<std::string> escalated_to;
+  bool reported_unreached = false;
+  std::vector<AlertLink> links;
+
+  // Not stored.
+  std::vector<Escalation> escalations;
+  Millis flap_damping = 0;
+  std::string unreached;  // why it reaches no one; empty if it does reach someone
+  std::optional<Millis> wake_at;
+
+  EpisodeKey key() const { return {alert.id, episode}; }
+  bool firing() const { return alert.phase == AlertPhase::kFiring; }
+  bool resolved() const { return alert.phase == AlertPhase::kResolved; }
+  // Resolved for good: only its end is still to be told.
+  bool over() const { return resolved() && !settles_at; }
+  AlertRef ref() const { return {alert.id, source.rule, alert.labels, alert.value, alert.phase}; }
+
+  bool HasReached(std::string_view contact_group) const;
+  AlertLink* FindLink(std::string_view destination_id);
+};
+
+// The stored forms. The alert's gives each told link the group key of its conversation.
+std::string EncodeTrackedAlert(const TrackedAlert& tracked);
+absl::Status DecodeTrackedAlert(std::string_view key, std::string_view record,
+                                TrackedAlert& tracked, std::vector<std::string>& group_keys);
+std::string EncodeConversation(const Conversation& conversation);
+absl::StatusOr<Conversation> DecodeConversation(std::string_view key, std::string_view record);
+
+}  // namespace tocsin::rules
