@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "rules/notify/record.h"
+#include "rules/deliver/records.h"
 #include "storage/workspace.h"
 
 namespace tocsin::rules {

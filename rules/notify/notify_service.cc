@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "rules/deliver/outbox.h"
+#include "rules/deliver/records.h"
 #include "rules/notify/config.h"
 #include "rules/notify/notice_draft.h"
 
@@ -164,8 +165,7 @@ absl::StatusOr<std::vector<TestNoticeResult>> NotifyService::SendTestNotice(
   KeyValueBatch batch;
   for (const Destination& destination : found->destinations) {
     Notice notice = TestNotice(found->workspace, found->name, external_url_, now);
-    notice.idempotency_key =
-        FormatAlertId(MakeAlertId(destination.id, {})) + FormatAlertId(static_cast<uint64_t>(now));
+    notice.idempotency_key = StableKey(fmt::format("test/{}/{}", now, destination.id));
     const SendResult result = destination.sender->Send(notice, {now});
     const bool delivered = result.verdict == SendResult::Verdict::kDelivered;
     const auto outcome =

@@ -1,7 +1,5 @@
 #include "rules/notify/record.h"
 
-#include <xxhash.h>
-
 #include <bit>
 
 #include "base/status.h"
@@ -12,8 +10,6 @@ namespace tocsin::rules {
 std::string WorkspacePrefix(std::string_view kind, std::string_view workspace) {
   return std::string(kind).append(workspace).append(1, '\0');
 }
-
-uint64_t StableHash(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 RecordWriter& RecordWriter::Number(uint64_t number) {
   PutVarint(bytes_, number);

@@ -21,9 +21,6 @@ namespace tocsin::rules {
 // "<kind><workspace>\0", where `kind` is such as "n/a/".
 std::string WorkspacePrefix(std::string_view kind, std::string_view workspace);
 
-// The same for every run and build.
-uint64_t StableHash(std::string_view bytes);
-
 class RecordWriter {
  public:
   RecordWriter& Number(uint64_t number);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rules/notify/record.h"
+#include "rules/deliver/records.h"
 
 namespace tocsin::rules {
 namespace {
