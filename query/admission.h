@@ -1,0 +1,81 @@
+// The slots and the memory that all reads of one engine share.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/synchronization/mutex.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <utility>
+
+#include "query/limits.h"
+#include "query/ticket.h"
+
+namespace tocsin::query {
+
+// Shared, since a result may outlive the engine.
+struct MemoryPool {
+  size_t max_per_read = 0;
+  size_t max_total = 0;
+  std::atomic<size_t> all = 0;
+  std::atomic<size_t> rules = 0;
+};
+
+// One read's share of the pool. Thread-safe. Dropping it gives back whatever is still charged.
+class MemoryAccount {
+ public:
+  MemoryAccount(std::shared_ptr<MemoryPool> pool, Priority priority)
+      : pool_(std::move(pool)), is_rule_(priority == Priority::kRule) {}
+  MemoryAccount(const MemoryAccount&) = delete;
+  MemoryAccount& operator=(const MemoryAccount&) = delete;
+  ~MemoryAccount() { Release(bytes_); }
+
+  // A refused charge takes nothing.
+  absl::Status Charge(size_t bytes);
+  void Release(size_t bytes);
+  size_t bytes() const { return bytes_; }
+
+ private:
+  const std::shared_ptr<MemoryPool> pool_;
+  const bool is_rule_;
+  std::atomic<size_t> bytes_ = 0;
+};
+
+// Hands out slots, first come first served within each priority. Thread-safe.
+class Admission {
+ public:
+  explicit Admission(const EngineOptions& options);
+
+  absl::StatusOr<std::unique_ptr<Ticket>> Admit(const ReadOptions& options);
+
+  const EngineOptions& options() const { return options_; }
+  Millis Now() const;
+  int running() const;
+  int waiting() const;
+  size_t memory_bytes() const { return memory_->all; }
+
+ private:
+  friend class Ticket;
+
+  struct Waiter {
+    absl::CondVar woken;
+    bool admitted = false;
+  };
+  struct Lane {
+    int running = 0;
+    std::deque<Waiter*> waiting;
+  };
+
+  absl::Status Enter(Ticket& ticket);
+  void Leave(Priority priority);
+
+  const EngineOptions options_;
+  const std::shared_ptr<MemoryPool> memory_ = std::make_shared<MemoryPool>();
+  mutable absl::Mutex mutex_;
+  std::array<Lane, 2> lanes_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace tocsin::query

@@ -1,0 +1,198 @@
+#include "query/syntax/clauses.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "base/status.h"
+#include "base/strings.h"
+
+namespace tocsin::query {
+namespace {
+
+// In seconds. With these bounds, no nesting of offsets and ranges overflows Millis.
+constexpr double kLongestSpan = 9'223'372'036.854;
+constexpr double kFarthestInstant = 1e15;
+
+absl::StatusOr<Millis> ParseSeconds(TokenStream& tokens, double limit, std::string_view expected) {
+  const bool negative = tokens.Accept("-");
+  if (!negative) tokens.Accept("+");
+  const Token& token = tokens.Peek();
+  if (token.kind != Token::Kind::kNumber && token.kind != Token::Kind::kDuration) {
+    return tokens.Unexpected(expected);
+  }
+  if (token.number > limit) {
+    return ParseError(token.position, fmt::format("{} is out of range; the limit is {} seconds",
+                                                  token.Describe(), limit));
+  }
+  const Millis millis = std::llround(tokens.Take().number * kSecond);
+  return negative ? -millis : millis;
+}
+
+absl::Status ParseAt(TokenStream& tokens, TimeShift& shift) {
+  if (tokens.Peek().Is("start") || tokens.Peek().Is("end")) {
+    shift.at = tokens.Take().Is("start") ? TimeShift::At::kStart : TimeShift::At::kEnd;
+    RETURN_IF_ERROR(tokens.Expect("("));
+    return tokens.Expect(")");
+  }
+  shift.at = TimeShift::At::kTime;
+  ASSIGN_OR_RETURN(shift.at_time,
+                   ParseSeconds(tokens, kFarthestInstant, "a timestamp, start() or end()"));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ParseLabelName(TokenStream& tokens) {
+  const Token& token = tokens.Peek();
+  if (token.kind == Token::Kind::kWord && IsPlainLabelName(token.text)) {
+    return std::string(tokens.Take().text);
+  }
+  if (token.kind != Token::Kind::kString) return tokens.Unexpected("a label name");
+  if (token.string.empty() || !IsValidUtf8(token.string)) {
+    return ParseError(token.position, "invalid label name: " + token.Describe());
+  }
+  return tokens.Take().string;
+}
+
+// Items with commas between them, and perhaps after the last, up to and including `close`.
+absl::Status ParseItems(TokenStream& tokens, std::string_view close,
+                        absl::FunctionRef<absl::Status()> parse_item) {
+  while (!tokens.Accept(close)) {
+    RETURN_IF_ERROR(parse_item());
+    if (!tokens.Accept(",") && !tokens.Peek().Is(close)) {
+      return tokens.Unexpected(fmt::format(R"("," or "{}")", close));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ParseLabelList(TokenStream& tokens, std::vector<std::string>& names) {
+  RETURN_IF_ERROR(tokens.Expect("("));
+  return ParseItems(tokens, ")", [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(names.emplace_back(), ParseLabelName(tokens));
+    return absl::OkStatus();
+  });
+}
+
+std::optional<MatchOp> AcceptMatchOp(TokenStream& tokens) {
+  for (const MatchOp op :
+       {MatchOp::kEqual, MatchOp::kNotEqual, MatchOp::kRegex, MatchOp::kNotRegex}) {
+    if (tokens.Accept(Symbol(op))) return op;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Matcher> ParseMatcher(TokenStream& tokens) {
+  const bool quoted = tokens.Peek().kind == Token::Kind::kString;
+  ASSIGN_OR_RETURN(std::string name, ParseLabelName(tokens));
+  const std::optional<MatchOp> op = AcceptMatchOp(tokens);
+  if (!op && quoted) return Matcher::Equal(kMetricNameLabel, name);
+  if (!op) return tokens.Unexpected(R"("=", "!=", "=~" or "!~")");
+  if (tokens.Peek().kind != Token::Kind::kString) return tokens.Unexpected("a string in quotes");
+  const Token& value = tokens.Take();
+  absl::StatusOr<Matcher> matcher = Matcher::Create(std::move(name), *op, value.string);
+  if (!matcher.ok()) return ParseError(value.position, Message(matcher.status()));
+  return matcher;
+}
+
+}  // namespace
+
+const Token& TokenStream::Peek(size_t ahead) const {
+  return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+}
+
+const Token& TokenStream::Take() {
+  const Token& token = Peek();
+  ++next_;
+  return token;
+}
+
+bool TokenStream::Accept(std::string_view text) {
+  if (!Peek().Is(text)) return false;
+  ++next_;
+  return true;
+}
+
+absl::Status TokenStream::Expect(std::string_view text) {
+  return Accept(text) ? absl::OkStatus() : Unexpected(Quote(text));
+}
+
+absl::Status TokenStream::Unexpected(std::string_view expected) const {
+  return ParseError(Peek().position,
+                    fmt::format("unexpected {}, expected {}", Peek().Describe(), expected));
+}
+
+absl::StatusOr<VectorSelector> ParseSelectorClause(TokenStream& tokens) {
+  const Position start = tokens.Peek().position;
+  VectorSelector selector;
+  if (tokens.Peek().kind == Token::Kind::kWord) {
+    selector.name = tokens.Take().text;
+    selector.matchers.push_back(Matcher::Equal(kMetricNameLabel, selector.name));
+  } else if (!tokens.Peek().Is("{")) {
+    return tokens.Unexpected(R"(a metric name or "{")");
+  }
+  if (!tokens.Accept("{")) return selector;
+
+  RETURN_IF_ERROR(ParseItems(tokens, "}", [&]() -> absl::Status {
+    const Position position = tokens.Peek().position;
+    ASSIGN_OR_RETURN(Matcher matcher, ParseMatcher(tokens));
+    if (!selector.name.empty() && matcher.name() == kMetricNameLabel) {
+      return ParseError(position, fmt::format("metric name must not be set twice: {} or {}",
+                                              Quote(selector.name), Quote(matcher.value())));
+    }
+    selector.matchers.push_back(std::move(matcher));
+    return absl::OkStatus();
+  }));
+  if (MatchesAll(selector.matchers, Labels())) {
+    return ParseError(start, "vector selector must contain at least one non-empty matcher");
+  }
+  return selector;
+}
+
+absl::StatusOr<bool> ParseGroupingClause(TokenStream& tokens, Grouping& grouping) {
+  if (!tokens.Peek().Is("by") && !tokens.Peek().Is("without")) return false;
+  grouping.only = tokens.Take().Is("by");
+  RETURN_IF_ERROR(ParseLabelList(tokens, grouping.names));
+  return true;
+}
+
+absl::Status ParseOperatorModifiers(TokenStream& tokens, Binary& binary) {
+  VectorMatching& matching = binary.matching;
+  binary.return_bool = tokens.Accept("bool");
+  if (!tokens.Peek().Is("on") && !tokens.Peek().Is("ignoring")) return absl::OkStatus();
+  matching.labels.only = tokens.Take().Is("on");
+  RETURN_IF_ERROR(ParseLabelList(tokens, matching.labels.names));
+
+  if (!tokens.Peek().Is("group_left") && !tokens.Peek().Is("group_right")) return absl::OkStatus();
+  matching.group =
+      tokens.Take().Is("group_left") ? VectorMatching::Group::kLeft : VectorMatching::Group::kRight;
+  return tokens.Peek().Is("(") ? ParseLabelList(tokens, matching.include) : absl::OkStatus();
+}
+
+absl::Status ParseTimeShift(TokenStream& tokens, TimeShift& shift) {
+  bool has_offset = false;
+  while (true) {
+    const Position position = tokens.Peek().position;
+    if (tokens.Accept("offset")) {
+      if (has_offset) return ParseError(position, "offset may not be set multiple times");
+      has_offset = true;
+      ASSIGN_OR_RETURN(shift.offset, ParseSeconds(tokens, kLongestSpan, "a duration such as 5m"));
+    } else if (tokens.Accept("@")) {
+      if (shift.at != TimeShift::At::kNone) {
+        return ParseError(position, "@ may not be set multiple times");
+      }
+      RETURN_IF_ERROR(ParseAt(tokens, shift));
+    } else {
+      return absl::OkStatus();
+    }
+  }
+}
+
+absl::StatusOr<Millis> ParsePositiveDuration(TokenStream& tokens) {
+  const Position position = tokens.Peek().position;
+  ASSIGN_OR_RETURN(const Millis duration,
+                   ParseSeconds(tokens, kLongestSpan, "a duration such as 5m"));
+  if (duration <= 0) return ParseError(position, "duration must be greater than 0");
+  return duration;
+}
+
+}  // namespace tocsin::query

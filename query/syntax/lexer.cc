@@ -1,0 +1,245 @@
+#include "query/syntax/lexer.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+
+#include "base/numbers.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "base/time_text.h"
+
+namespace tocsin::query {
+namespace {
+
+constexpr size_t kLongestExcerpt = 60;
+
+std::string Excerpt(std::string_view text) { return Quote(TruncateUtf8(text, kLongestExcerpt)); }
+
+bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
+
+bool IsHexadecimal(std::string_view text) { return absl::StartsWithIgnoreCase(ToAbsl(text), "0x"); }
+
+// All of `digits` as an unsigned number.
+std::optional<uint64_t> ParseDigits(std::string_view digits, int base) {
+  uint64_t value = 0;
+  const char* const end = digits.data() + digits.size();
+  const std::from_chars_result result = std::from_chars(digits.data(), end, value, base);
+  if (result.ptr != end || result.ec != std::errc()) return std::nullopt;
+  return value;
+}
+
+// Underscores may stand between digits, and a leading zero makes a whole number octal.
+std::optional<double> ParseNumberLiteral(std::string_view text) {
+  const bool hexadecimal = IsHexadecimal(text);
+  const auto is_digit = [&](size_t i) {
+    if (i >= text.size()) return false;
+    return hexadecimal ? i == 1 || absl::ascii_isxdigit(text[i]) : absl::ascii_isdigit(text[i]);
+  };
+  std::string digits;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '_') {
+      digits += text[i];
+    } else if (!is_digit(i - 1) || !is_digit(i + 1)) {
+      return std::nullopt;
+    }
+  }
+  if (hexadecimal) return ParseDigits(std::string_view(digits).substr(2), 16);
+  if (digits.starts_with('0')) {
+    if (const std::optional<uint64_t> octal = ParseDigits(digits, 8)) return *octal;
+  }
+  return ParseDouble(digits);
+}
+
+// False for a surrogate or a number beyond Unicode.
+bool AppendCodePoint(std::string& out, uint64_t code) {
+  if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return false;
+  constexpr std::array<uint8_t, 4> kLeadingBits = {0x00, 0xC0, 0xE0, 0xF0};
+  int following = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+  out += static_cast<char>(kLeadingBits[following] | code >> (6 * following));
+  while (following-- > 0) out += static_cast<char>(0x80 | (code >> (6 * following) & 0x3F));
+  return true;
+}
+
+// Decodes the escape that follows a backslash. Returns its length, or 0 if it is none.
+size_t AppendEscape(std::string& out, std::string_view text, char quote) {
+  constexpr std::string_view kLetters = "abfnrtv\\";
+  constexpr std::string_view kMeanings = "\a\b\f\n\r\t\v\\";
+  if (text.empty()) return 0;
+  const char kind = text[0];
+  if (const size_t letter = kLetters.find(kind); letter != kLetters.npos || kind == quote) {
+    out += kind == quote ? quote : kMeanings[letter];
+    return 1;
+  }
+  const bool unicode = kind == 'u' || kind == 'U';
+  const size_t length = !unicode ? 3 : kind == 'u' ? 5 : 9;
+  if (text.size() < length) return 0;
+  const std::optional<uint64_t> code = unicode || kind == 'x'
+                                           ? ParseDigits(text.substr(1, length - 1), 16)
+                                           : ParseDigits(text.substr(0, length), 8);
+  if (!code) return 0;
+  if (unicode) return AppendCodePoint(out, *code) ? length : 0;
+  out += static_cast<char>(*code);
+  return *code <= 0xFF ? length : 0;
+}
+
+class Lexer {
+ public:
+  explicit Lexer(std::string_view text) : rest_(text) {}
+
+  absl::StatusOr<Token> Next() {
+    SkipSpace();
+    if (rest_.empty()) return Take(Token::Kind::kEnd, 0);
+    const char first = rest_[0];
+    if (absl::ascii_isdigit(first) || (first == '.' && absl::ascii_isdigit(At(1)))) return Number();
+    if (first == '"' || first == '\'' || first == '`') return String();
+    if (!InWord(first)) return Punctuation();
+    size_t length = 1;
+    while (InWord(At(length))) ++length;
+    return Take(Token::Kind::kWord, length);
+  }
+
+ private:
+  char At(size_t offset) const { return offset < rest_.size() ? rest_[offset] : '\0'; }
+
+  // A colon is part of a metric name, except in the brackets of a subquery.
+  bool InWord(char c) const { return IsWordCharacter(c) || (c == ':' && !in_brackets_); }
+
+  void Advance(size_t length) {
+    for (const char c : rest_.substr(0, length)) {
+      position_ = c == '\n' ? Position{position_.line + 1, 1}
+                            : Position{position_.line, position_.column + 1};
+    }
+    rest_.remove_prefix(length);
+  }
+
+  Token Take(Token::Kind kind, size_t length) {
+    Token token{.kind = kind, .text = rest_.substr(0, length), .position = position_};
+    Advance(length);
+    return token;
+  }
+
+  void SkipSpace() {
+    while (absl::ascii_isspace(At(0)) || At(0) == '#') {
+      Advance(At(0) == '#' ? std::min(rest_.find_first_of("\r\n"), rest_.size()) : 1);
+    }
+  }
+
+  absl::StatusOr<Token> Number() {
+    const auto is_exponent_sign = [&](size_t i) {
+      return (At(i) == '+' || At(i) == '-') && absl::ascii_tolower(At(i - 1)) == 'e' &&
+             !IsHexadecimal(rest_);
+    };
+    size_t length = 1;
+    while (IsWordCharacter(At(length)) || At(length) == '.' || is_exponent_sign(length)) ++length;
+    Token token = Take(Token::Kind::kNumber, length);
+    if (const std::optional<double> number = ParseNumberLiteral(token.text)) {
+      token.number = *number;
+      return token;
+    }
+    if (!absl::ascii_isalpha(token.text.back()) || token.text.size() > kLongestExcerpt) {
+      return ParseError(token.position, "bad number or duration " + Excerpt(token.text));
+    }
+    const absl::StatusOr<Millis> duration = ParseDuration(token.text);
+    if (!duration.ok()) return ParseError(token.position, Message(duration.status()));
+    token.kind = Token::Kind::kDuration;
+    token.number = static_cast<double>(*duration) / kSecond;
+    return token;
+  }
+
+  absl::StatusOr<Token> String() {
+    const char quote = rest_[0];
+    const bool raw = quote == '`';
+    std::string value;
+    size_t length = 1;
+    while (At(length) != quote) {
+      if (length == rest_.size() || (!raw && At(length) == '\n')) {
+        return ParseError(position_, fmt::format("unterminated string, expected {}", quote));
+      }
+      const std::string_view here = rest_.substr(length);
+      if (!raw && here[0] == '\\') {
+        const size_t escape = AppendEscape(value, here.substr(1), quote);
+        if (escape == 0) {
+          return ErrorAt(length, R"(unknown escape sequence; a backslash is written \\)");
+        }
+        length += 1 + escape;
+      } else {
+        const size_t character = Utf8CharLength(here);
+        if (character == 0) return ErrorAt(length, "invalid UTF-8 in a string");
+        value += here.substr(0, character);
+        length += character;
+      }
+    }
+    Token token = Take(Token::Kind::kString, length + 1);
+    token.string = std::move(value);
+    return token;
+  }
+
+  absl::StatusOr<Token> Punctuation() {
+    for (const std::string_view pair : {"==", "!=", "<=", ">=", "=~", "!~"}) {
+      if (rest_.starts_with(pair)) return Take(Token::Kind::kSymbol, 2);
+    }
+    const char c = rest_[0];
+    if (std::string_view("+-*/%^<>=(){}[],:@").find(c) == std::string_view::npos) {
+      const std::string_view character =
+          rest_.substr(0, std::max<size_t>(Utf8CharLength(rest_), 1));
+      const bool in_name = c == '.' || character.size() > 1;
+      return ErrorAt(0, fmt::format("unexpected character {}{}", Quote(character),
+                                    in_name ? R"(; such names are quoted, as in {"a.b"})" : ""));
+    }
+    if (c == '[' || c == ']') in_brackets_ = c == '[';
+    return Take(Token::Kind::kSymbol, 1);
+  }
+
+  absl::Status ErrorAt(size_t offset, std::string_view message) {
+    Advance(offset);
+    return ParseError(position_, message);
+  }
+
+  std::string_view rest_;
+  Position position_;
+  bool in_brackets_ = false;
+};
+
+}  // namespace
+
+bool Token::Is(std::string_view expected) const {
+  return text.size() == expected.size() && absl::EqualsIgnoreCase(ToAbsl(text), ToAbsl(expected));
+}
+
+std::string Token::Describe() const {
+  switch (kind) {
+    case Kind::kEnd:
+      return "end of input";
+    case Kind::kWord:
+      return "identifier " + Excerpt(text);
+    case Kind::kNumber:
+      return "number " + Excerpt(text);
+    case Kind::kDuration:
+      return "duration " + Excerpt(text);
+    case Kind::kString:
+      return "string " + Excerpt(string);
+    default:
+      return Excerpt(text);
+  }
+}
+
+absl::StatusOr<std::vector<Token>> Tokenize(std::string_view text) {
+  Lexer lexer(text);
+  std::vector<Token> tokens;
+  do {
+    ASSIGN_OR_RETURN(Token token, lexer.Next());
+    tokens.push_back(std::move(token));
+  } while (tokens.back().kind != Token::Kind::kEnd);
+  return tokens;
+}
+
+absl::Status ParseError(Position position, std::string_view message) {
+  return InvalidArgument("{}:{}: parse error: {}", position.line, position.column, message);
+}
+
+}  // namespace tocsin::query
