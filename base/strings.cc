@@ -65,7 +65,7 @@ size_t Utf8CharLength(std::string_view text) {
 
 bool IsValidUtf8(std::string_view text) {
   while (!text.empty()) {
-    const size_t length = Utf8CharLength(text);
+    const size_t length = absl::ascii_isascii(text[0]) ? 1 : Utf8CharLength(text);
     if (length == 0) return false;
     text.remove_prefix(length);
   }

@@ -1,5 +1,4 @@
 tocsin_library(storage)
 target_link_libraries(tocsin_storage
   PUBLIC tocsin_base
-  PRIVATE PkgConfig::rocksdb PkgConfig::re2 PkgConfig::libxxhash PkgConfig::libzstd
-          ${ROARING_LIBRARY})
+  PRIVATE PkgConfig::rocksdb PkgConfig::re2 PkgConfig::libxxhash)

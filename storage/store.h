@@ -64,7 +64,7 @@ class Store : public SeriesSource {
   virtual absl::Status Sync() = 0;
 
   // Does whatever sealing, merging and expiry is due, which may take seconds; free otherwise. Call
-  // it a few times a second, on another thread than Sync. After an error the next call tries again.
+  // it a few times a second, on another thread than Sync. After an error it rests for ten seconds.
   virtual absl::Status Maintain() = 0;
 
   // Puts all that was written into its long-term form, and empties the journal.

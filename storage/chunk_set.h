@@ -1,0 +1,85 @@
+// Series as copies of their chunks, gathered from the head and from disk, and decoded on demand.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/strings.h"
+#include "storage/series_source.h"
+
+namespace tocsin {
+
+// Filled by one thread, then read by any number.
+class ChunkSet final : public SeriesSet {
+ public:
+  using SeriesNumber = uint32_t;
+  using TimesNumber = uint32_t;
+
+  enum Origin { kSealed, kHead };
+
+  // The part of a time chunk that goes with a value chunk; by default all of it.
+  struct Slice {
+    uint16_t first = 0;
+    uint16_t count = 0;
+  };
+
+  // Readers give only the samples from `min_time` to `max_time`, both included.
+  ChunkSet(Millis min_time, Millis max_time) : min_time_(min_time), max_time_(max_time) {}
+
+  Millis min_time() const { return min_time_; }
+  Millis max_time() const { return max_time_; }
+
+  // The same labels always give the same number. Numbers count up from 0.
+  SeriesNumber AddSeries(Labels labels);
+  TimesNumber AddTimes(std::string_view chunk);
+  // Where a series' chunks overlap in time, the later write is the one from the head, or else the
+  // one added later.
+  void AddChunk(SeriesNumber series, Origin origin, TimesNumber times, Slice slice,
+                std::string_view values);
+
+  // Charges the memory taken since the last call.
+  absl::Status ChargeTo(ReadBudget& budget);
+
+  size_t size() const override { return series_.size(); }
+  const Labels& labels(size_t series) const override { return series_[series].labels; }
+  std::unique_ptr<SeriesReader> NewReader() const override;
+
+ private:
+  class Reader;
+
+  static constexpr uint32_t kNoChunk = UINT32_MAX;
+
+  struct Chunk {
+    std::string_view values;
+    TimesNumber times;
+    Slice slice;
+    uint32_t next = kNoChunk;  // in the same chain
+  };
+  struct Chain {
+    uint32_t first = kNoChunk;
+    uint32_t last = kNoChunk;
+  };
+  struct Series {
+    Labels labels;
+    std::array<Chain, 2> chains;  // by Origin
+  };
+
+  std::string_view Keep(std::string_view bytes);
+
+  Millis min_time_;
+  Millis max_time_;
+  std::deque<Series> series_;
+  absl::flat_hash_map<std::string_view, SeriesNumber, StringHash, std::equal_to<>> by_labels_;
+  std::vector<Chunk> chunks_;
+  std::vector<std::string_view> times_;
+  std::deque<std::string> blocks_;  // never grown past their capacity, so views stay valid
+  size_t uncharged_bytes_ = 0;
+};
+
+}  // namespace tocsin

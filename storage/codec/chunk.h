@@ -1,0 +1,35 @@
+// Chunks: up to kMaxChunkSamples times, or values, behind a byte that names their encoding.
+// Decoding gives back every bit. docs/storage-format.md has the layouts.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "storage/codec/integers.h"
+
+namespace tocsin {
+
+// These numbers are stored.
+enum class TimeEncoding : char { kDeltaOfDelta = 0, kIntegers = 1 };
+enum class ValueEncoding : char { kXor = 0, kConstant = 1, kConstantInteger = 2, kDecimal = 3 };
+
+// Each appends a chunk of at least one sample. Values take the smallest encoding.
+void EncodeTimes(std::span<const Millis> times, std::string& out);
+void EncodeValues(std::span<const double> values, std::string& out);
+
+// A chunk of any number of copies of `value`.
+void EncodeConstant(double value, std::string& out);
+
+// Chunks made of the streams of gorilla.h.
+void WrapDeltaOfDelta(std::string_view stream, size_t count, std::string& out);
+void WrapXor(std::string_view stream, std::string& out);
+
+// These return false if the chunk is damaged. A time chunk holds its count; a value chunk does
+// not, so `values` must have the encoded length.
+[[nodiscard]] bool DecodeTimes(std::string_view chunk, std::vector<Millis>& times);
+[[nodiscard]] bool DecodeValues(std::string_view chunk, std::span<double> values);
+
+}  // namespace tocsin

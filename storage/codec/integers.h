@@ -1,0 +1,27 @@
+// A column of integers as differences of order 0, 1 or 2, less their typical value and divided by
+// their common factor.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tocsin {
+
+// The longest column, and so the most samples in a chunk. Scratch arrays of this length live on
+// the stack.
+inline constexpr size_t kMaxChunkSamples = 2048;
+
+// Second differences of numbers up to this size, less another such, still fit in 63 bits.
+inline constexpr int64_t kMaxColumnInteger = int64_t{1} << 59;
+
+// Takes 1 to kMaxChunkSamples numbers, none larger in size than kMaxColumnInteger. The count is not
+// stored, and the encoding runs to the end of the bytes that it is later given.
+void EncodeIntegers(std::span<const int64_t> numbers, std::string& out);
+
+// `numbers` must have the encoded length. False if the bytes are damaged.
+[[nodiscard]] bool DecodeIntegers(std::string_view bytes, std::span<int64_t> numbers);
+
+}  // namespace tocsin

@@ -1,0 +1,49 @@
+#include "storage/data_folder.h"
+
+#include "base/file.h"
+#include "base/status.h"
+#include "base/strings.h"
+
+namespace tocsin {
+namespace {
+
+constexpr std::string_view kFormatFile = "FORMAT";
+
+// A new volume has lost+found, and a crash during the first start can leave the format's draft.
+absl::Status CheckUnused(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error)
+    return Unavailable("cannot create the data folder {}: {}", path.string(), error.message());
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name == "lost+found" || name.starts_with('.') || name.starts_with(kFormatFile)) continue;
+    return FailedPrecondition(
+        "{} is not a Tocsin data folder: it holds {} but no {} file; choose an empty or new folder",
+        path.string(), Quote(name), kFormatFile);
+  }
+  return error ? Unavailable("cannot read the data folder {}: {}", path.string(), error.message())
+               : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<DataFolder> OpenDataFolder(const std::filesystem::path& path) {
+  const std::string expected = fmt::format("tocsin {}", kFormatVersion);
+  const absl::StatusOr<std::string> format = ReadFile(path / kFormatFile, 1024);
+  if (absl::IsNotFound(format.status())) {
+    RETURN_IF_ERROR(CheckUnused(path));
+    RETURN_IF_ERROR(WriteFileDurably(path / kFormatFile, expected + "\n"));
+  } else if (!format.ok()) {
+    return format.status();
+  } else if (Trim(*format) != expected) {
+    return FailedPrecondition(
+        "the data folder {} has the format {}, but this version of Tocsin reads only {}; it was "
+        "left untouched",
+        path.string(), Quote(Trim(*format)), Quote(expected));
+  }
+  return DataFolder{.series = path / "series", .state = path / "state"};
+}
+
+}  // namespace tocsin

@@ -1,0 +1,120 @@
+#include "storage/disk/archive.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+
+namespace tocsin {
+
+Archive::Archive(Database& database, Catalog catalog)
+    : database_(database),
+      next_generation_(catalog.next_generation),
+      catalog_(std::make_shared<const Catalog>(std::move(catalog))) {}
+
+std::shared_ptr<const Catalog> Archive::catalog() const {
+  const absl::ReaderMutexLock lock(&mutex_);
+  return catalog_;
+}
+
+absl::Status Archive::ForEachSegment(const Selection& selection, ReadBudget& budget,
+                                     absl::FunctionRef<absl::Status(RunReader&)> visit) const {
+  std::shared_ptr<const Catalog> catalog;
+  std::vector<const Run*> runs;
+  std::optional<RunSnapshot> snapshot;
+  {
+    // Under the lock, so that no run of this catalog is swept before the snapshot holds it.
+    const absl::ReaderMutexLock lock(&mutex_);
+    catalog = catalog_;
+    runs = catalog->Overlapping(selection.workspace, selection.min_time, selection.max_time);
+    if (runs.empty()) return absl::OkStatus();
+    snapshot.emplace(database_, /*fill_cache=*/true);
+  }
+  for (const Run* run : runs) {
+    RunReader reader(*run, *snapshot, selection.matchers);
+    while (true) {
+      RETURN_IF_ERROR(budget.Charge(0));
+      ASSIGN_OR_RETURN(const bool found, reader.NextSegment());
+      if (!found) break;
+      RETURN_IF_ERROR(visit(reader));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Archive::Select(const Selection& selection, ChunkSet& set, ReadBudget& budget) const {
+  std::vector<RunReader::Wanted> wanted;
+  RETURN_IF_ERROR(ForEachSegment(selection, budget, [&](RunReader& reader) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto segment, reader.LoadSegment());
+    wanted.clear();
+    for (const SegmentRow row : segment->Match(selection.matchers)) {
+      wanted.push_back({reader.first_row() + row, set.AddSeries(segment->LabelsOf(row))});
+    }
+    return reader.CopyChunks(reader.metric(), wanted, set, budget);
+  }));
+  return set.ChargeTo(budget);
+}
+
+absl::Status Archive::ForEachSeries(const Selection& selection, ReadBudget& budget,
+                                    absl::FunctionRef<absl::Status(Labels)> visit) const {
+  return ForEachSegment(selection, budget, [&](RunReader& reader) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto segment, reader.LoadSegment());
+    for (const SegmentRow row : segment->Match(selection.matchers)) {
+      RETURN_IF_ERROR(visit(segment->LabelsOf(row)));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Archive::ForEachLabel(const Selection& selection, std::optional<std::string_view> name,
+                                   ReadBudget& budget, absl::FunctionRef<void(Label)> visit) const {
+  // The list of metrics, which every query editor asks for, is in the keys.
+  const bool keys_suffice = name == kMetricNameLabel &&
+                            std::ranges::all_of(selection.matchers, [](const Matcher& matcher) {
+                              return matcher.name() == kMetricNameLabel;
+                            });
+  return ForEachSegment(selection, budget, [&](RunReader& reader) -> absl::Status {
+    if (keys_suffice) {
+      visit({kMetricNameLabel, reader.metric()});
+    } else {
+      ASSIGN_OR_RETURN(const auto segment, reader.LoadSegment());
+      segment->ForEachLabel(segment->Match(selection.matchers), name, visit);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Archive::Commit(Catalog catalog) {
+  catalog.next_generation = next_generation_;
+  commit_in_doubt_ = true;
+  RETURN_IF_ERROR(catalog.Save(database_.synced_records()));
+  commit_in_doubt_ = false;
+  const absl::MutexLock lock(&mutex_);
+  catalog_ = std::make_shared<const Catalog>(std::move(catalog));
+  return absl::OkStatus();
+}
+
+absl::Status Archive::Sweep() {
+  if (commit_in_doubt_) return absl::OkStatus();
+  std::vector<std::string> live;
+  const std::shared_ptr<const Catalog> current = catalog();
+  for (const Run& run : current->runs) live.push_back(run.Key());
+  std::ranges::sort(live);
+  live.emplace_back("\xFE");  // past every generation
+
+  std::vector<KeyRange> garbage;
+  {
+    Cursor cursor = database_.ReadRuns(/*fill_cache=*/false);
+    std::string gap_begin;
+    for (const std::string& key : live) {
+      cursor.Seek(gap_begin);
+      RETURN_IF_ERROR(cursor.status());
+      if (cursor.At("") && cursor.key() < key) garbage.push_back({gap_begin, key});
+      gap_begin = KeyRange::WithPrefix(key).end;
+    }
+  }
+  for (const KeyRange& range : garbage) RETURN_IF_ERROR(database_.DropRuns(range));
+  return absl::OkStatus();
+}
+
+}  // namespace tocsin

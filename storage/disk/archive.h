@@ -1,0 +1,52 @@
+// All sealed samples: reading them, and changing which runs count.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/synchronization/mutex.h>
+
+#include <memory>
+#include <optional>
+
+#include "storage/chunk_set.h"
+#include "storage/disk/catalog.h"
+#include "storage/disk/database.h"
+#include "storage/disk/run_reader.h"
+
+namespace tocsin {
+
+// Reads are thread-safe. The methods that change it must be called by one thread at a time.
+class Archive {
+ public:
+  // `database` must outlive it.
+  Archive(Database& database, Catalog catalog);
+
+  std::shared_ptr<const Catalog> catalog() const;
+
+  absl::Status Select(const Selection& selection, ChunkSet& set, ReadBudget& budget) const;
+  // These two may repeat a series or a label.
+  absl::Status ForEachSeries(const Selection& selection, ReadBudget& budget,
+                             absl::FunctionRef<absl::Status(Labels)> visit) const;
+  absl::Status ForEachLabel(const Selection& selection, std::optional<std::string_view> name,
+                            ReadBudget& budget, absl::FunctionRef<void(Label)> visit) const;
+
+  // Never the same twice, even if what was written under it is not committed.
+  uint64_t NewGeneration() { return next_generation_++; }
+  // Makes `catalog` the durable truth. Its runs must be in the database.
+  absl::Status Commit(Catalog catalog);
+  // Drops the keys of all runs that the catalog lacks. Does nothing after a failed Commit, which
+  // may yet have reached the disk, until another succeeds.
+  absl::Status Sweep();
+
+ private:
+  // Calls `visit` at each index segment of the selection's metrics and runs, oldest run first.
+  absl::Status ForEachSegment(const Selection& selection, ReadBudget& budget,
+                              absl::FunctionRef<absl::Status(RunReader&)> visit) const;
+
+  Database& database_;
+  uint64_t next_generation_;
+  bool commit_in_doubt_ = false;
+  mutable absl::Mutex mutex_;
+  std::shared_ptr<const Catalog> catalog_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace tocsin

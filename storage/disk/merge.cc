@@ -1,0 +1,134 @@
+#include "storage/disk/merge.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/status.h"
+#include "storage/disk/run_reader.h"
+
+namespace tocsin {
+namespace {
+
+// A day that is still being written is merged only when it has this many runs.
+constexpr size_t kMaxRunsPerDay = 16;
+// A day that is over is merged once nothing has been added to it for this long.
+constexpr Millis kSettleTime = 10 * kMinute;
+// A run is rewritten only for the sake of newer ones of at least this fraction of its size, so a
+// trickle of late samples does not rewrite a large day again and again.
+constexpr uint64_t kSizeRatio = 4;
+// Bounds the extra disk space that a step needs.
+constexpr uint64_t kMergeStepBytes = uint64_t{256} << 20;
+
+// The newest runs of one workspace and day that are worth merging; there may be fewer than two.
+std::span<const Run> DueRuns(std::span<const Run> day, Millis now) {
+  const bool crowded = day.size() >= kMaxRunsPerDay;
+  const Millis quiet_since = std::max((day.back().day + 1) * kDay, day.back().written_at);
+  if (!crowded && now < quiet_since + kSettleTime) return {};
+  size_t count = crowded ? 2 : 1;
+  uint64_t newer_bytes = 0;
+  for (size_t i = day.size(); i-- > 0;) {
+    if (day[i].bytes <= newer_bytes * kSizeRatio) count = std::max(count, day.size() - i);
+    newer_bytes += day[i].bytes;
+  }
+  return day.last(count);
+}
+
+// Walks the series of one run in their stored order.
+class MergeInput {
+ public:
+  MergeInput(const Run& run, RunSnapshot& snapshot) : reader_(run, snapshot, {}) {}
+
+  // Moves to the first series, then to each next one.
+  absl::Status Advance() {
+    if (segment_ == nullptr || ++row_ == segment_->rows()) {
+      segment_ = nullptr;
+      ASSIGN_OR_RETURN(const bool found, reader_.NextSegment());
+      if (!found) return absl::OkStatus();
+      ASSIGN_OR_RETURN(segment_, reader_.LoadSegment());
+      row_ = 0;
+    }
+    labels_ = segment_->LabelsOf(row_);
+    return absl::OkStatus();
+  }
+
+  bool done() const { return segment_ == nullptr; }
+  const std::string& metric() const { return reader_.metric(); }
+  const Labels& labels() const { return labels_; }
+  auto Position() const {
+    return std::pair(KeyOrder(metric()), std::string_view(labels_.packed()));
+  }
+
+  // Marks the current series for the next CopyTaken.
+  void Take(ChunkSet::SeriesNumber series) {
+    taken_.push_back({reader_.first_row() + row_, series});
+  }
+
+  absl::Status CopyTaken(std::string_view metric, ChunkSet& set) {
+    UnlimitedBudget budget;
+    reader_.ForgetSet();
+    return reader_.CopyChunks(metric, std::exchange(taken_, {}), set, budget);
+  }
+
+ private:
+  RunReader reader_;
+  std::shared_ptr<const IndexSegment> segment_;
+  SegmentRow row_ = 0;
+  Labels labels_;
+  std::vector<RunReader::Wanted> taken_;
+};
+
+// Null when all are done.
+const MergeInput* FirstInput(const std::deque<MergeInput>& inputs) {
+  const MergeInput* first = nullptr;
+  for (const MergeInput& input : inputs) {
+    if (!input.done() && (first == nullptr || input.Position() < first->Position())) first = &input;
+  }
+  return first;
+}
+
+}  // namespace
+
+std::vector<std::span<const Run>> PlanMerges(const Catalog& catalog, Millis now, bool everything) {
+  std::vector<std::span<const Run>> merges;
+  uint64_t bytes = 0;
+  for (std::span<const Run> rest = catalog.runs; !rest.empty() && bytes < kMergeStepBytes;) {
+    const auto end = std::ranges::find_if(rest, [&](const Run& run) {
+      return run.day != rest[0].day || run.workspace != rest[0].workspace;
+    });
+    const std::span<const Run> day(rest.begin(), end);
+    rest = rest.subspan(day.size());
+    const std::span<const Run> due = everything ? day : DueRuns(day, now);
+    if (due.size() < 2) continue;
+    merges.push_back(due);
+    for (const Run& run : due) bytes += run.bytes;
+  }
+  std::ranges::sort(merges, {}, [](std::span<const Run> runs) {
+    return std::pair(runs[0].day, KeyOrder(runs[0].workspace));
+  });
+  return merges;
+}
+
+absl::Status MergeRuns(const Database& database, std::span<const Run> runs, RunWriter& writer) {
+  RunSnapshot snapshot(database, /*fill_cache=*/false);
+  std::deque<MergeInput> inputs;
+  for (const Run& run : runs) RETURN_IF_ERROR(inputs.emplace_back(run, snapshot).Advance());
+
+  while (const MergeInput* first = FirstInput(inputs)) {
+    const std::string metric = first->metric();
+    ChunkSet batch(runs[0].day * kDay, (runs[0].day + 1) * kDay - 1);
+    for (; first != nullptr && first->metric() == metric && batch.size() < RunWriter::kBatchSeries;
+         first = FirstInput(inputs)) {
+      const ChunkSet::SeriesNumber series = batch.AddSeries(first->labels());
+      for (MergeInput& input : inputs) {
+        if (input.done() || input.labels() != batch.labels(series)) continue;
+        input.Take(series);
+        RETURN_IF_ERROR(input.Advance());
+      }
+    }
+    for (MergeInput& input : inputs) RETURN_IF_ERROR(input.CopyTaken(metric, batch));
+    RETURN_IF_ERROR(writer.Add(batch));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tocsin

@@ -1,0 +1,24 @@
+// What the files that call RocksDB share. No header outside this folder may include it.
+#pragma once
+
+#include <absl/status/status.h>
+#include <rocksdb/db.h>
+#include <rocksdb/options.h>
+
+#include <memory>
+#include <string_view>
+
+#include "storage/key_value_store.h"
+
+namespace tocsin {
+
+// DataLoss for corruption, else Unavailable; the message starts "cannot <action>".
+absl::Status FromRocks(const rocksdb::Status& status, std::string_view action);
+
+// Small buffers, and warnings to the process's log in place of LOG files.
+rocksdb::Options CommonRocksOptions();
+
+// A view of the default column family of `db`, which must outlive it.
+std::unique_ptr<KeyValueStore> ViewAsKeyValueStore(rocksdb::DB& db, bool sync_commits);
+
+}  // namespace tocsin

@@ -1,0 +1,84 @@
+#include <rocksdb/write_batch.h>
+
+#include <utility>
+
+#include "base/status.h"
+#include "storage/disk/rocks.h"
+#include "storage/key_value_store.h"
+
+namespace tocsin {
+namespace {
+
+class RocksKeyValueStore final : public KeyValueStore {
+ public:
+  RocksKeyValueStore(rocksdb::DB& db, bool sync_commits) : db_(db), sync_commits_(sync_commits) {}
+  explicit RocksKeyValueStore(std::unique_ptr<rocksdb::DB> db)
+      : owned_(std::move(db)), db_(*owned_), sync_commits_(true) {}
+
+  absl::StatusOr<std::optional<std::string>> Get(std::string_view key) const override {
+    std::string value;
+    const rocksdb::Status status = db_.Get({}, key, &value);
+    if (status.IsNotFound()) return std::nullopt;
+    RETURN_IF_ERROR(FromRocks(status, "read stored state"));
+    return value;
+  }
+
+  absl::Status Scan(const KeyRange& range, Order order, Visitor visit) const override {
+    if (range.begin >= range.end) return absl::OkStatus();
+    const rocksdb::Slice begin(range.begin);
+    const rocksdb::Slice end(range.end);
+    rocksdb::ReadOptions options;
+    options.iterate_lower_bound = &begin;
+    options.iterate_upper_bound = &end;
+    const std::unique_ptr<rocksdb::Iterator> entry(db_.NewIterator(options));
+    const bool ascending = order == Order::kAscending;
+    ascending ? entry->Seek(begin) : entry->SeekToLast();
+    while (entry->Valid() && visit(entry->key().ToStringView(), entry->value().ToStringView())) {
+      ascending ? entry->Next() : entry->Prev();
+    }
+    return FromRocks(entry->status(), "read stored state");
+  }
+
+  absl::Status Commit(const KeyValueBatch& batch) override {
+    if (batch.empty()) return absl::OkStatus();
+    rocksdb::WriteBatch changes;
+    for (const auto& [kind, key, value] : batch.changes()) {
+      rocksdb::Status status;
+      if (kind == KeyValueBatch::Kind::kPut) {
+        status = changes.Put(key, value);
+      } else if (kind == KeyValueBatch::Kind::kDelete) {
+        status = changes.Delete(key);
+      } else if (key < value) {
+        status = changes.DeleteRange(key, value);
+      }
+      RETURN_IF_ERROR(FromRocks(status, "store state"));
+    }
+    rocksdb::WriteOptions options;
+    options.sync = sync_commits_;
+    const rocksdb::Status status = db_.Write(options, &changes);
+    // RocksDB stays read-only after a failed write until it is told to try again.
+    if (!status.ok()) db_.Resume().PermitUncheckedError();
+    return FromRocks(status, "store state");
+  }
+
+ private:
+  std::unique_ptr<rocksdb::DB> owned_;
+  rocksdb::DB& db_;
+  bool sync_commits_;
+};
+
+}  // namespace
+
+std::unique_ptr<KeyValueStore> ViewAsKeyValueStore(rocksdb::DB& db, bool sync_commits) {
+  return std::make_unique<RocksKeyValueStore>(db, sync_commits);
+}
+
+absl::StatusOr<std::unique_ptr<KeyValueStore>> OpenKeyValueStore(
+    const std::filesystem::path& folder) {
+  rocksdb::DB* db = nullptr;
+  RETURN_IF_ERROR(
+      FromRocks(rocksdb::DB::Open(CommonRocksOptions(), folder, &db), "open " + folder.string()));
+  return std::make_unique<RocksKeyValueStore>(std::unique_ptr<rocksdb::DB>(db));
+}
+
+}  // namespace tocsin

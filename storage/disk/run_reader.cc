@@ -1,0 +1,119 @@
+#include "storage/disk/run_reader.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "base/time_text.h"
+
+namespace tocsin {
+
+RunReader::RunReader(const Run& run, RunSnapshot& snapshot, std::span<const Matcher> matchers)
+    : run_(run), snapshot_(snapshot), segment_prefix_(run.Key(RecordKind::kIndexSegment)) {
+  for (const Matcher& matcher : matchers) {
+    if (matcher.name() != kMetricNameLabel) continue;
+    name_matchers_.push_back(&matcher);
+    if (matcher.op() == MatchOp::kEqual)
+      segment_prefix_ = run.Key(RecordKind::kIndexSegment, matcher.value());
+  }
+}
+
+absl::Status RunReader::Damaged(std::string_view what) const {
+  return DataLoss("{} of the workspace {} for {} is damaged", what, Quote(run_.workspace),
+                  FormatRfc3339(run_.day * kDay).substr(0, 10));
+}
+
+absl::StatusOr<bool> RunReader::NextSegment() {
+  Cursor& cursor = snapshot_.lookups;
+  const size_t metric_at = run_.Key(RecordKind::kIndexSegment).size();
+  for (cursor.Seek(segment_key_.empty() ? segment_prefix_ : segment_key_ + '\0');
+       cursor.At(segment_prefix_); cursor.Next()) {
+    ByteReader key(cursor.key().substr(metric_at));
+    const std::string_view metric = key.Bytes(key.BigEndian(2));
+    first_row_ = static_cast<uint32_t>(key.BigEndian(4));
+    if (!key.ok()) return Damaged("an index key");
+    if (std::ranges::all_of(name_matchers_,
+                            [&](const Matcher* one) { return one->Matches(metric); })) {
+      metric_ = metric;
+      segment_key_ = cursor.key();
+      return true;
+    }
+  }
+  RETURN_IF_ERROR(cursor.status());
+  return false;
+}
+
+absl::StatusOr<std::shared_ptr<const IndexSegment>> RunReader::LoadSegment() {
+  ReadCache& cache = snapshot_.database.cache();
+  const std::string cache_key = snapshot_.database.cache_prefix() + segment_key_;
+  std::shared_ptr<const IndexSegment> segment = cache.Find(cache_key);
+  if (segment != nullptr) return segment;
+
+  Cursor& cursor = snapshot_.lookups;
+  if (!cursor.At(segment_key_)) cursor.Seek(segment_key_);
+  RETURN_IF_ERROR(cursor.status());
+  if (cursor.At(segment_key_)) segment = IndexSegment::Decode(cursor.value());
+  if (segment == nullptr) return Damaged("the index");
+  if (snapshot_.fill_cache) cache.Insert(cache_key, segment);
+  return segment;
+}
+
+absl::Status RunReader::CopyChunks(std::string_view metric, std::span<const Wanted> rows,
+                                   ChunkSet& set, ReadBudget& budget) {
+  const std::string metric_prefix = run_.Key(RecordKind::kFloatPage, metric);
+  Cursor& cursor = snapshot_.pages;
+  while (!rows.empty()) {
+    const uint32_t first_row = rows.front().row / kRowsPerPage * kRowsPerPage;
+    const size_t count =
+        std::ranges::lower_bound(rows, first_row + kRowsPerPage, {}, &Wanted::row) - rows.begin();
+    const std::string prefix = WithNumber(metric_prefix, first_row);
+    for (cursor.Seek(prefix); cursor.At(prefix); cursor.Next()) {
+      const auto min_time =
+          run_.day * kDay +
+          static_cast<Millis>(ByteReader(cursor.key().substr(prefix.size())).BigEndian(4));
+      if (min_time > set.max_time()) break;
+      ByteReader page(cursor.value());
+      const auto max_time = min_time + static_cast<Millis>(page.Varint() % kDay);
+      if (max_time < set.min_time()) continue;
+      RETURN_IF_ERROR(CopyPage(page, rows.first(count), set));
+      RETURN_IF_ERROR(set.ChargeTo(budget));
+    }
+    RETURN_IF_ERROR(cursor.status());
+    rows = rows.subspan(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunReader::CopyPage(ByteReader page, std::span<const Wanted> rows, ChunkSet& set) {
+  while (!page.empty() && !rows.empty()) {
+    const uint32_t row = page.Byte();
+    const uint64_t shared_times = page.Varint();
+    const std::string_view own_times = shared_times == 0 ? page.String() : "";
+    const std::string_view values = page.String();
+    while (!rows.empty() && rows.front().row % kRowsPerPage < row) rows = rows.subspan(1);
+    if (rows.empty() || rows.front().row % kRowsPerPage != row) continue;
+    ASSIGN_OR_RETURN(
+        const ChunkSet::TimesNumber times,
+        shared_times == 0 ? set.AddTimes(own_times) : CopySharedTimes(shared_times - 1, set));
+    set.AddChunk(rows.front().series, ChunkSet::kSealed, times, {}, values);
+  }
+  return page.ok() ? absl::OkStatus() : Damaged("a page");
+}
+
+absl::StatusOr<ChunkSet::TimesNumber> RunReader::CopySharedTimes(uint64_t number, ChunkSet& set) {
+  if (const auto found = copied_times_.find(number); found != copied_times_.end())
+    return found->second;
+  if (const uint64_t block = number / kTimeChunksPerBlock; time_block_number_ != block) {
+    const std::string key = WithNumber(run_.Key(RecordKind::kTimeBlock), block);
+    snapshot_.lookups.Seek(key);
+    RETURN_IF_ERROR(snapshot_.lookups.status());
+    time_block_ = snapshot_.lookups.At(key) ? snapshot_.lookups.value() : "";
+    time_block_number_ = block;
+  }
+  ByteReader in(time_block_);
+  for (uint64_t skipped = 0; skipped < number % kTimeChunksPerBlock; ++skipped) in.String();
+  const std::string_view chunk = in.String();
+  if (!in.ok()) return Damaged("a block of times");
+  return copied_times_[number] = set.AddTimes(chunk);
+}
+
+}  // namespace tocsin

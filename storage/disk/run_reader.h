@@ -1,0 +1,75 @@
+// Reads one run: its index a segment at a time, and the chunks of chosen rows.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "storage/chunk_set.h"
+#include "storage/disk/database.h"
+#include "storage/disk/index_segment.h"
+#include "storage/disk/run.h"
+
+namespace tocsin {
+
+// The runs as they were at one moment: they stay readable even if they are dropped meanwhile.
+// Not thread-safe.
+struct RunSnapshot {
+  RunSnapshot(const Database& database, bool fill_cache)
+      : database(database),
+        fill_cache(fill_cache),
+        pages(database.ReadRuns(fill_cache)),
+        lookups(database.ReadRuns(fill_cache)) {}
+
+  const Database& database;
+  bool fill_cache;
+  Cursor pages;
+  Cursor lookups;
+};
+
+// Not thread-safe. The run and the snapshot must outlive it.
+class RunReader {
+ public:
+  struct Wanted {
+    uint32_t row;
+    ChunkSet::SeriesNumber series;
+  };
+
+  // Visits only the metrics whose names pass the matchers on the metric name.
+  RunReader(const Run& run, RunSnapshot& snapshot, std::span<const Matcher> matchers);
+
+  // Moves to the next index segment, in key order. False at the end.
+  absl::StatusOr<bool> NextSegment();
+  const std::string& metric() const { return metric_; }
+  uint32_t first_row() const { return first_row_; }
+  absl::StatusOr<std::shared_ptr<const IndexSegment>> LoadSegment();
+
+  // Adds the chunks that may hold samples inside the set's times. Rows must ascend.
+  absl::Status CopyChunks(std::string_view metric, std::span<const Wanted> rows, ChunkSet& set,
+                          ReadBudget& budget);
+  // Must be called before CopyChunks is given another set.
+  void ForgetSet() { copied_times_.clear(); }
+
+ private:
+  absl::Status CopyPage(ByteReader page, std::span<const Wanted> rows, ChunkSet& set);
+  absl::StatusOr<ChunkSet::TimesNumber> CopySharedTimes(uint64_t number, ChunkSet& set);
+  absl::Status Damaged(std::string_view what) const;
+
+  const Run& run_;
+  RunSnapshot& snapshot_;
+  std::vector<const Matcher*> name_matchers_;
+  std::string segment_prefix_;
+  std::string segment_key_;
+  std::string metric_;
+  uint32_t first_row_ = 0;
+  absl::flat_hash_map<uint64_t, ChunkSet::TimesNumber> copied_times_;
+  // The time block that was read last.
+  std::optional<uint64_t> time_block_number_;
+  std::string time_block_;
+};
+
+}  // namespace tocsin

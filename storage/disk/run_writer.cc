@@ -1,0 +1,117 @@
+#include "storage/disk/run_writer.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "base/status.h"
+#include "storage/codec/chunk.h"
+
+namespace tocsin {
+namespace {
+
+// Past this, the series evidently have times of their own, and new time chunks stay in the pages.
+constexpr size_t kMaxSharedTimeBytes = size_t{16} << 20;
+
+}  // namespace
+
+RunWriter::RunWriter(Run run, BulkLoad& load) : run_(std::move(run)), load_(load) {
+  run_.min_time = std::numeric_limits<Millis>::max();
+  run_.max_time = std::numeric_limits<Millis>::min();
+}
+
+absl::Status RunWriter::Add(const SeriesSet& series) {
+  const std::unique_ptr<SeriesReader> reader = series.NewReader();
+  for (size_t i = 0; i < series.size(); ++i) {
+    ASSIGN_OR_RETURN(const SampleSpan samples, reader->Read(i));
+    if (!samples.empty()) RETURN_IF_ERROR(AddSeries(series.labels(i), samples));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunWriter::AddSeries(const Labels& labels, SampleSpan samples) {
+  const std::string_view metric = labels.MetricName();
+  if (metric != metric_ || rows_ % kRowsPerPage == 0) RETURN_IF_ERROR(FinishPages());
+  if (metric != metric_ || segment_.full()) FinishSegment();
+  if (metric != metric_) {
+    metric_ = metric;
+    rows_ = 0;
+  }
+  const size_t chunks = (samples.size() + kMaxChunkSamples - 1) / kMaxChunkSamples;
+  if (pages_.size() < chunks) pages_.resize(chunks);
+  for (size_t i = 0; i < chunks; ++i) {
+    const size_t first = i * samples.size() / chunks;
+    const size_t count = (i + 1) * samples.size() / chunks - first;
+    AddChunk({samples.times.subspan(first, count), samples.values.subspan(first, count)},
+             pages_[i]);
+  }
+  segment_.Add(labels);
+  ++rows_;
+  return absl::OkStatus();
+}
+
+void RunWriter::AddChunk(SampleSpan samples, Page& page) {
+  page.min_time = std::min(page.min_time, samples.times.front());
+  page.max_time = std::max(page.max_time, samples.times.back());
+  page.entries += static_cast<char>(rows_ % kRowsPerPage);
+
+  chunk_.clear();
+  EncodeTimes(samples.times, chunk_);
+  auto shared = time_chunk_numbers_.find(chunk_);
+  if (shared == time_chunk_numbers_.end() && time_chunk_bytes_ < kMaxSharedTimeBytes) {
+    const auto number = static_cast<uint32_t>(time_chunk_numbers_.size());
+    shared = time_chunk_numbers_.emplace(chunk_, number).first;
+    time_chunk_bytes_ += chunk_.size() + sizeof(*shared);
+    if (number % kTimeChunksPerBlock == 0) time_blocks_.emplace_back();
+    PutString(time_blocks_.back(), chunk_);
+  }
+  if (shared != time_chunk_numbers_.end()) {
+    PutVarint(page.entries, shared->second + 1);
+  } else {
+    PutVarint(page.entries, 0);
+    PutString(page.entries, chunk_);
+  }
+
+  chunk_.clear();
+  EncodeValues(samples.values, chunk_);
+  PutString(page.entries, chunk_);
+}
+
+absl::Status RunWriter::FinishPages() {
+  for (const Page& page : pages_) {
+    const uint32_t first_row = (rows_ - 1) / kRowsPerPage * kRowsPerPage;
+    std::string value;
+    PutVarint(value, page.max_time - page.min_time);
+    RETURN_IF_ERROR(Put(WithNumber(WithNumber(run_.Key(RecordKind::kFloatPage, metric_), first_row),
+                                   page.min_time - run_.day * kDay),
+                        value + page.entries));
+    run_.min_time = std::min(run_.min_time, page.min_time);
+    run_.max_time = std::max(run_.max_time, page.max_time);
+  }
+  pages_.clear();
+  return absl::OkStatus();
+}
+
+void RunWriter::FinishSegment() {
+  if (segment_.rows() == 0) return;
+  std::string key =
+      WithNumber(run_.Key(RecordKind::kIndexSegment, metric_), rows_ - segment_.rows());
+  segments_.emplace_back(std::move(key), segment_.Finish());
+}
+
+absl::Status RunWriter::Put(std::string_view key, std::string_view value) {
+  run_.bytes += value.size();
+  return load_.Put(key, value);
+}
+
+absl::StatusOr<Run> RunWriter::Finish() {
+  RETURN_IF_ERROR(FinishPages());
+  FinishSegment();
+  for (const auto& [key, value] : segments_) RETURN_IF_ERROR(Put(key, value));
+  for (uint32_t block = 0; block < time_blocks_.size(); ++block) {
+    RETURN_IF_ERROR(Put(WithNumber(run_.Key(RecordKind::kTimeBlock), block), time_blocks_[block]));
+  }
+  RETURN_IF_ERROR(load_.EndRun());
+  return run_;
+}
+
+}  // namespace tocsin

@@ -1,0 +1,61 @@
+// Turns series into the pages, index segments and time blocks of one run.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/strings.h"
+#include "storage/disk/bulk_load.h"
+#include "storage/disk/index_segment.h"
+#include "storage/disk/run.h"
+#include "storage/series_source.h"
+
+namespace tocsin {
+
+class RunWriter {
+ public:
+  // How many series a caller should gather for one Add.
+  static constexpr size_t kBatchSeries = 256;
+
+  // `run` needs its generation, day and workspace. `load` must outlive the writer.
+  RunWriter(Run run, BulkLoad& load);
+
+  // Over all calls, series must come by KeyOrder of their metric, then by their packed labels, and
+  // their samples must lie in the run's day. Those without samples are left out.
+  absl::Status Add(const SeriesSet& series);
+
+  // Returns the run with its times and size filled in. At least one sample must have been added.
+  absl::StatusOr<Run> Finish();
+
+ private:
+  struct Page {
+    Millis min_time = std::numeric_limits<Millis>::max();
+    Millis max_time = std::numeric_limits<Millis>::min();
+    std::string entries;
+  };
+
+  absl::Status AddSeries(const Labels& labels, SampleSpan samples);
+  void AddChunk(SampleSpan samples, Page& page);
+  absl::Status FinishPages();
+  void FinishSegment();
+  absl::Status Put(std::string_view key, std::string_view value);
+
+  Run run_;
+  BulkLoad& load_;
+  std::string metric_;
+  uint32_t rows_ = 0;        // of metric_ so far
+  std::vector<Page> pages_;  // of the current rows: each series' first chunk, its second, ...
+  IndexSegmentBuilder segment_;
+  // Their keys sort after all pages, so these wait for Finish.
+  std::vector<std::pair<std::string, std::string>> segments_;
+  std::vector<std::string> time_blocks_;
+  StringMap<uint32_t> time_chunk_numbers_;
+  size_t time_chunk_bytes_ = 0;
+  std::string chunk_;
+};
+
+}  // namespace tocsin

@@ -1,0 +1,56 @@
+// Sealing, merging and expiry: when each is due, and the order of its steps.
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <atomic>
+
+#include "base/clock.h"
+#include "storage/disk/archive.h"
+#include "storage/ingester.h"
+#include "storage/store_options.h"
+
+namespace tocsin {
+
+// Every change goes the same way: new runs are loaded where nothing looks for them, one synced
+// record switches the catalog, and what it no longer lists is swept. A crash between any two steps
+// loses nothing. Thread-safe; calls take turns.
+class Maintenance {
+ public:
+  // All must outlive it.
+  Maintenance(const StoreOptions& options, const Clock& clock, Database& database, Head& head,
+              Ingester& ingester, Archive& archive);
+
+  absl::Status RunDue();
+  // Seals everything and leaves one run a day.
+  absl::Status Flush();
+
+  uint64_t seals() const { return seals_; }
+  uint64_t merges() const { return merges_; }
+
+ private:
+  bool SealIsDue(Millis now) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Seal() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Returns whether it merged anything.
+  absl::StatusOr<bool> Merge(bool everything) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Expire() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status RunDueSteps(Millis now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const StoreOptions& options_;
+  const Clock& clock_;
+  Database& database_;
+  Head& head_;
+  Ingester& ingester_;
+  Archive& archive_;
+  std::atomic<uint64_t> seals_ = 0;
+  std::atomic<uint64_t> merges_ = 0;
+
+  absl::Mutex mutex_;
+  Millis head_opened_at_ ABSL_GUARDED_BY(mutex_);
+  // The last journal of the head's frozen samples.
+  uint64_t frozen_journal_ ABSL_GUARDED_BY(mutex_) = 0;
+  Millis failed_at_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace tocsin

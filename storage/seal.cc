@@ -1,0 +1,67 @@
+#include "storage/seal.h"
+
+#include <absl/container/btree_map.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/status.h"
+#include "storage/disk/run_writer.h"
+
+namespace tocsin {
+namespace {
+
+absl::Status WriteFrozenMetric(const Head& head, const SampleTable& frozen, int64_t day,
+                               std::span<const Slot> slots, RunWriter& writer) {
+  std::vector<Labels> labels = head.LabelsOf(slots);
+  std::vector<uint32_t> order(slots.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](uint32_t i) -> const std::string& { return labels[i].packed(); });
+
+  for (size_t next = 0; next < order.size();) {
+    ChunkSet batch(day * kDay, (day + 1) * kDay - 1);
+    SampleTable::CopiedColumns copied;
+    for (; next < order.size() && batch.size() < RunWriter::kBatchSeries; ++next) {
+      frozen.CopyTo(slots[order[next]], batch.AddSeries(std::move(labels[order[next]])), batch,
+                    copied);
+    }
+    RETURN_IF_ERROR(writer.Add(batch));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Run>> WriteFrozenRuns(const Head& head, uint64_t generation, Millis now,
+                                                 BulkLoad& load) {
+  const std::shared_ptr<const SampleTable> frozen = head.frozen();
+  std::vector<Head::Metric> metrics = head.Metrics();
+  std::ranges::sort(metrics, {}, [](const Head::Metric& metric) {
+    return std::pair(KeyOrder(metric.workspace), KeyOrder(metric.name));
+  });
+  // By day and index into `metrics`, which is the order of the keys.
+  absl::btree_map<std::pair<int64_t, size_t>, std::vector<Slot>> work;
+  for (size_t metric = 0; metric < metrics.size(); ++metric) {
+    for (const Slot slot : std::exchange(metrics[metric].slots, {})) {
+      for (const int64_t day : frozen->Days(slot)) work[{day, metric}].push_back(slot);
+    }
+  }
+
+  std::vector<Run> runs;
+  for (auto next = work.begin(); next != work.end();) {
+    const int64_t day = next->first.first;
+    const std::string& workspace = metrics[next->first.second].workspace;
+    RunWriter writer(
+        {.generation = generation, .day = day, .workspace = workspace, .written_at = now}, load);
+    for (; next != work.end() && next->first.first == day &&
+           metrics[next->first.second].workspace == workspace;
+         ++next) {
+      RETURN_IF_ERROR(WriteFrozenMetric(head, *frozen, day, next->second, writer));
+    }
+    ASSIGN_OR_RETURN(runs.emplace_back(), writer.Finish());
+  }
+  return runs;
+}
+
+}  // namespace tocsin

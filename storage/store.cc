@@ -1,0 +1,226 @@
+#include "storage/store.h"
+
+#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <atomic>
+#include <random>
+#include <utility>
+
+#include "base/status.h"
+#include "storage/disk/archive.h"
+#include "storage/ingester.h"
+#include "storage/maintenance.h"
+#include "storage/metadata_table.h"
+
+namespace tocsin {
+namespace {
+
+uint64_t RandomSeed() {
+  std::random_device device;
+  return uint64_t{device()} << 32 | device();
+}
+
+// Every read looks at the head before the archive. A seal adds to the archive before it takes from
+// the head, so a sample that is on its way is seen once or twice, and never missed.
+class LocalStore final : public Store {
+ public:
+  LocalStore(std::unique_ptr<Database> database, Catalog catalog, StoreOptions options,
+             const Clock& clock)
+      : options_(std::move(options)),
+        clock_(clock),
+        database_(std::move(database)),
+        archive_(*database_, std::move(catalog)) {}
+
+  absl::Status Recover() {
+    RETURN_IF_ERROR(archive_.Sweep());
+    return ingester_.Recover(archive_.catalog()->sealed_journal);
+  }
+
+  uint64_t hash_seed() const override { return hash_seed_; }
+
+  absl::StatusOr<WriteResult> Write(const WriteBatch& batch, LabelResolver resolve) override {
+    RETURN_IF_ERROR(CheckWorkspaceName(batch.workspace()));
+    RETURN_IF_ERROR(CheckRoom());
+    absl::StatusOr<WriteResult> result =
+        ingester_.Write(batch, resolve, AcceptedTimes(clock_.Now(), options_.retention));
+    RETURN_IF_ERROR(NoteDiskTrouble(result.status()));
+    if (options_.sync_every_write) RETURN_IF_ERROR(Sync());
+    samples_written_ += result->written;
+    samples_refused_ += result->refused;
+    return result;
+  }
+
+  absl::Status PutMetadata(std::string_view workspace,
+                           std::span<const MetricMetadata> metadata) override {
+    RETURN_IF_ERROR(CheckWorkspaceName(workspace));
+    return NoteDiskTrouble(metadata_.Put(workspace, metadata));
+  }
+
+  absl::StatusOr<std::vector<MetricMetadata>> Metadata(std::string_view workspace) const override {
+    RETURN_IF_ERROR(CheckWorkspaceName(workspace));
+    return metadata_.List(workspace);
+  }
+
+  absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
+                                                    ReadBudget& budget) const override {
+    auto set = std::make_unique<ChunkSet>(selection.min_time, selection.max_time);
+    RETURN_IF_ERROR(head_.Select(selection, *set, budget));
+    RETURN_IF_ERROR(archive_.Select(selection, *set, budget));
+    return set;
+  }
+
+  absl::StatusOr<std::vector<Labels>> Series(const Selection& selection,
+                                             ReadBudget& budget) const override {
+    absl::flat_hash_set<Labels> found;
+    const auto add = [&](Labels labels) {
+      const size_t bytes = 3 * sizeof(Labels) + labels.packed().size();
+      return found.insert(std::move(labels)).second ? budget.Charge(bytes) : absl::OkStatus();
+    };
+    RETURN_IF_ERROR(head_.ForEachSeries(selection, add));
+    RETURN_IF_ERROR(archive_.ForEachSeries(selection, budget, add));
+    std::vector<Labels> series;
+    series.reserve(found.size());
+    for (auto next = found.begin(); next != found.end();)
+      series.push_back(std::move(found.extract(next++).value()));
+    std::ranges::sort(series);
+    return series;
+  }
+
+  absl::StatusOr<std::vector<std::string>> LabelNames(const Selection& selection,
+                                                      ReadBudget& budget) const override {
+    return CollectTexts(selection, std::nullopt, &Label::name, budget);
+  }
+
+  absl::StatusOr<std::vector<std::string>> LabelValues(std::string_view name,
+                                                       const Selection& selection,
+                                                       ReadBudget& budget) const override {
+    return CollectTexts(selection, name, &Label::value, budget);
+  }
+
+  absl::StatusOr<std::vector<std::string>> Workspaces() const override {
+    const std::vector<std::string> in_head = head_.Workspaces();
+    absl::btree_set<std::string> names(in_head.begin(), in_head.end());
+    const std::shared_ptr<const Catalog> catalog = archive_.catalog();
+    for (const Run& run : catalog->runs) names.insert(run.workspace);
+    return std::vector(names.begin(), names.end());
+  }
+
+  absl::Status Sync() override { return NoteDiskTrouble(database_->Sync()); }
+
+  absl::Status Maintain() override {
+    if (!DiskTrouble().ok()) {
+      const absl::Status status = database_->Resume();
+      const absl::MutexLock lock(&trouble_mutex_);
+      disk_trouble_ = status;
+    }
+    return maintenance_.RunDue();
+  }
+
+  absl::Status Flush() override { return maintenance_.Flush(); }
+
+  absl::Status Health() const override {
+    RETURN_IF_ERROR(DiskTrouble());
+    return CheckRoom();
+  }
+
+  StoreStats Stats() const override {
+    const Head::Size head = head_.size();
+    return {.active_series = head.series,
+            .head_bytes = head.active_bytes + head.frozen_bytes,
+            .disk_bytes = database_->DiskBytes(),
+            .samples_written = samples_written_,
+            .samples_refused = samples_refused_,
+            .late_samples = head.late_samples,
+            .series_activated = head.series_added,
+            .seals = maintenance_.seals(),
+            .merges = maintenance_.merges()};
+  }
+
+ private:
+  absl::Status CheckRoom() const {
+    const size_t bytes = head_.size().active_bytes;
+    if (bytes / 2 < options_.seal_bytes) return absl::OkStatus();
+    return Unavailable("{} bytes of samples in memory are waiting to be sealed; try again shortly",
+                       bytes);
+  }
+
+  absl::Status DiskTrouble() const {
+    const absl::MutexLock lock(&trouble_mutex_);
+    return disk_trouble_;
+  }
+
+  // Whatever the disk's fault, a sender should try again.
+  absl::Status NoteDiskTrouble(const absl::Status& status) {
+    if (status.ok()) return status;
+    const absl::MutexLock lock(&trouble_mutex_);
+    return disk_trouble_ = Unavailable("{}", Message(status));
+  }
+
+  // The distinct names or values of the selected series' labels, sorted.
+  absl::StatusOr<std::vector<std::string>> CollectTexts(const Selection& selection,
+                                                        std::optional<std::string_view> name,
+                                                        std::string_view Label::* part,
+                                                        ReadBudget& budget) const {
+    StringSet found;
+    absl::Status charged;
+    const auto add = [&](Label label) {
+      if (!charged.ok() || !found.emplace(label.*part).second) return;
+      charged = budget.Charge(2 * (sizeof(std::string) + (label.*part).size()));
+    };
+    head_.ForEachLabel(selection, name, add);
+    RETURN_IF_ERROR(archive_.ForEachLabel(selection, name, budget, add));
+    RETURN_IF_ERROR(charged);
+    std::vector<std::string> texts(found.begin(), found.end());
+    std::ranges::sort(texts);
+    return texts;
+  }
+
+  const StoreOptions options_;
+  const Clock& clock_;
+  const uint64_t hash_seed_ = RandomSeed();
+  const std::unique_ptr<Database> database_;
+  Archive archive_;
+  Head head_;
+  Ingester ingester_{*database_, head_};
+  MetadataTable metadata_{database_->records()};
+  Maintenance maintenance_{options_, clock_, *database_, head_, ingester_, archive_};
+
+  std::atomic<uint64_t> samples_written_ = 0;
+  std::atomic<uint64_t> samples_refused_ = 0;
+  mutable absl::Mutex trouble_mutex_;
+  absl::Status disk_trouble_ ABSL_GUARDED_BY(trouble_mutex_);
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::filesystem::path& folder,
+                                                   const StoreOptions& options,
+                                                   const Clock& clock) {
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<Database> database,
+      Database::Open(folder, options.cache ? options.cache
+                                           : std::make_shared<ReadCache>(options.cache_bytes)));
+  ASSIGN_OR_RETURN(Catalog catalog, Catalog::Load(database->records()));
+  auto store =
+      std::make_unique<LocalStore>(std::move(database), std::move(catalog), options, clock);
+  RETURN_IF_ERROR(WithContext(store->Recover(), folder.string()));
+  return store;
+}
+
+absl::StatusOr<WriteResult> Store::Write(std::string_view workspace,
+                                         std::span<const LabelledSample> samples) {
+  WriteBatch batch;
+  batch.Reset(hash_seed(), workspace, Dialect::kPacked);
+  for (const auto& [labels, sample] : samples) {
+    batch.AddSeries(labels.packed());
+    batch.AddSample(sample);
+  }
+  return Write(batch, [&](size_t index, std::vector<Label>& labels) {
+    labels.assign(samples[index].labels.begin(), samples[index].labels.end());
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace tocsin
