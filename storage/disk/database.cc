@@ -53,6 +53,7 @@ absl::Status Cursor::status() const {
 
 absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::path& folder,
                                                          std::shared_ptr<ReadCache> cache) {
+  PrepareRocksFolder(folder);
   const rocksdb::Options options = CommonRocksOptions();
   std::vector<std::string> names;
   // This fails for a new database; for a damaged one, so does opening it.

@@ -36,6 +36,11 @@ absl::Status FromRocks(const rocksdb::Status& status, std::string_view action) {
       "cannot {}: {}{}", action, locked ? "another process is using the data folder: " : "", cause);
 }
 
+void PrepareRocksFolder(const std::filesystem::path& folder) {
+  std::error_code ignored;  // opening it reports the cause
+  std::filesystem::create_directories(folder, ignored);
+}
+
 rocksdb::Options CommonRocksOptions() {
   rocksdb::Options options;
   options.create_if_missing = true;

@@ -5,6 +5,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/options.h>
 
+#include <filesystem>
 #include <memory>
 #include <string_view>
 
@@ -15,8 +16,11 @@ namespace tocsin {
 // DataLoss for corruption, else Unavailable; the message starts "cannot <action>".
 absl::Status FromRocks(const rocksdb::Status& status, std::string_view action);
 
-// Small buffers, and warnings to the process's log in place of LOG files.
+// Small buffers, and errors to the process's log in place of LOG files.
 rocksdb::Options CommonRocksOptions();
+
+// RocksDB would make a missing folder itself, but logs an error first.
+void PrepareRocksFolder(const std::filesystem::path& folder);
 
 // A view of the default column family of `db`, which must outlive it.
 std::unique_ptr<KeyValueStore> ViewAsKeyValueStore(rocksdb::DB& db, bool sync_commits);

@@ -75,6 +75,7 @@ std::unique_ptr<KeyValueStore> ViewAsKeyValueStore(rocksdb::DB& db, bool sync_co
 
 absl::StatusOr<std::unique_ptr<KeyValueStore>> OpenKeyValueStore(
     const std::filesystem::path& folder) {
+  PrepareRocksFolder(folder);
   rocksdb::DB* db = nullptr;
   RETURN_IF_ERROR(
       FromRocks(rocksdb::DB::Open(CommonRocksOptions(), folder, &db), "open " + folder.string()));

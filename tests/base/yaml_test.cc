@@ -1,0 +1,50 @@
+#include "base/yaml.h"
+
+#include "tests/support/status_matchers.h"
+
+namespace tocsin {
+namespace {
+
+YamlNode Document(std::string_view text) { return ParseYaml(text, "f.yml").value(); }
+
+TEST(YamlTest, ResolvesAnchorsAndMerges) {
+  const YamlNode root = Document("base: &base {a: 1, b: 2}\nrule:\n  <<: *base\n  b: 3\n");
+  EXPECT_EQ(root["rule"]["a"].Int().value(), 1);
+  EXPECT_EQ(root["rule"]["b"].Int().value(), 3);
+  EXPECT_EQ(root["rule"]["c"].IntOr(4).value(), 4);
+}
+
+TEST(YamlTest, ReadsFilesAsWindowsSavesThem) {
+  const YamlNode root = Document("\xEF\xBB\xBFphone: +15555550123\r\ntext: |\r\n  a\r\n  b\r\n");
+  EXPECT_EQ(root["phone"].String().value(), "+15555550123");
+  EXPECT_EQ(root["text"].String().value(), "a\nb\n");
+}
+
+TEST(YamlTest, NamesTheFileTheLineAndTheCause) {
+  const YamlNode root = Document("name: a\nintervall: 5\nlist:\n  - x\n  - {y: 1}\n");
+  EXPECT_THAT(root.CheckKeys({"name", "interval", "list"}),
+              FailsWith(R"(f.yml:2: unknown key "intervall"; did you mean "interval"?)"));
+  EXPECT_THAT(root["intervall"].Duration(),
+              FailsWith(R"(f.yml:2: intervall: "5" is not a duration)"));
+  EXPECT_THAT(root["list"].Strings(), FailsWith(R"(f.yml:5: "list" must be text, not a map)"));
+  EXPECT_THAT(root["expr"].String(), FailsWith(R"(f.yml:1: "expr" is missing)"));
+}
+
+TEST(YamlTest, RefusesWhatIsAmbiguousOrUnbounded) {
+  std::string doubling = "a0: &a0 [x, x]\n";
+  for (int i = 1; i < 30; ++i) doubling += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
+  const std::pair<std::string, const char*> kCases[] = {
+      {"a: 1\na: 2\n", "f.yml:2: the key \"a\" appears twice"},
+      {"a: {{ $value }}\n", "needs quotes"},
+      {"a: &x [*x]\n", "inside its anchor"},
+      {"a: [1\n", "not valid YAML"},
+      {", a\n", "not valid YAML"},
+      {"a: 1\n---\nb: 2\n", "f.yml:3: only one YAML document"},
+      {doubling, "limit of 2000000 nodes"},
+      {std::string(150, '[') + std::string(150, ']'), "100 levels"},
+  };
+  for (const auto& [text, cause] : kCases) EXPECT_THAT(ParseYaml(text, "f.yml"), FailsWith(cause));
+}
+
+}  // namespace
+}  // namespace tocsin

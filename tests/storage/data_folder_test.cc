@@ -1,0 +1,29 @@
+#include "storage/data_folder.h"
+
+#include "base/file.h"
+#include "tests/support/scratch.h"
+#include "tests/support/status_matchers.h"
+
+namespace tocsin {
+namespace {
+
+TEST(DataFolderTest, RecordsItsVersionAndOpensAgain) {
+  const ScratchFolder scratch;
+  ASSERT_OK(OpenDataFolder(scratch.path() / "new/data"));
+  EXPECT_EQ(ReadFile(scratch.path() / "new/data/FORMAT").value(), "tocsin 1\n");
+  EXPECT_OK(OpenDataFolder(scratch.path() / "new/data"));
+}
+
+TEST(DataFolderTest, RefusesOtherContentsAndLeavesThemUntouched) {
+  for (const auto& [file, cause] : {std::pair("FORMAT", "has the format \"tocsin 2\""),
+                                    std::pair("wal", "is not a Tocsin data folder")}) {
+    const ScratchFolder scratch;
+    ASSERT_OK(WriteFileDurably(scratch.path() / file, "tocsin 2\n"));
+    EXPECT_THAT(OpenDataFolder(scratch.path()), FailsWith(cause));
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch.path()), {}), 1);
+    EXPECT_EQ(ReadFile(scratch.path() / file).value(), "tocsin 2\n");
+  }
+}
+
+}  // namespace
+}  // namespace tocsin

@@ -1,0 +1,96 @@
+// A store in a scratch folder, on a manual clock.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "storage/store.h"
+#include "tests/storage/sample_bits.h"
+#include "tests/support/scratch.h"
+#include "tests/support/status_matchers.h"
+
+namespace tocsin {
+
+// By series: times, and the bits of the values.
+using Contents = std::map<Labels, std::pair<std::vector<Millis>, std::vector<uint64_t>>>;
+
+inline Contents ReadAll(const SeriesSource& source, const Selection& selection = {}) {
+  UnlimitedBudget budget;
+  const auto set = source.Select(selection, budget).value();
+  const auto reader = set->NewReader();
+  Contents contents;
+  for (size_t i = 0; i < set->size(); ++i) {
+    const SampleSpan samples = reader->Read(i).value();
+    if (samples.empty()) continue;
+    EXPECT_FALSE(contents.contains(set->labels(i))) << "twice: " << set->labels(i).ToString();
+    contents[set->labels(i)] = {{samples.times.begin(), samples.times.end()},
+                                BitsOf(samples.values)};
+  }
+  return contents;
+}
+
+inline Contents OneSeries(const Labels& labels, const std::vector<Millis>& times,
+                          const std::vector<double>& values) {
+  return {{labels, {times, BitsOf(values)}}};
+}
+
+class StoreFixture : public testing::Test {
+ protected:
+  // Noon on a day in 2024.
+  static constexpr Millis kNow = 20'000 * kDay + 12 * kHour;
+
+  void SetUp() override { Reopen(); }
+
+  void Reopen() {
+    store_.reset();
+    store_ = Store::Open(folder_, options_, clock_).value();
+  }
+
+  // Goes on from the files as they are this instant, which is what kill -9 leaves.
+  void CrashAndReopen() {
+    const std::filesystem::path copy = scratch_.path() / std::to_string(++crashes_);
+    // RocksDB may delete a file during the copy; a copy that nothing disturbed is one instant's.
+    std::error_code error;
+    std::vector<std::filesystem::path> before;
+    do {
+      std::filesystem::remove_all(copy);
+      before = Files("");
+      std::filesystem::copy(folder_, copy, error);
+    } while (error || before != Files(""));
+    folder_ = copy;
+    Reopen();
+  }
+
+  void Put(const Labels& labels, Millis time, double value,
+           std::string_view workspace = kDefaultWorkspace) {
+    const LabelledSample sample = {labels, {time, value}};
+    ASSERT_EQ(store_->Write(workspace, {&sample, 1}).value().written, 1U);
+  }
+
+  // Seals without merging the days that are still being written.
+  void Seal() {
+    clock_.Advance(options_.seal_interval);
+    ASSERT_OK(store_->Maintain());
+  }
+
+  std::vector<std::filesystem::path> Files(std::string_view extension) const {
+    std::vector<std::filesystem::path> files;
+    for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+      if (entry.path().string().ends_with(extension)) files.push_back(entry.path());
+    }
+    std::ranges::sort(files);
+    return files;
+  }
+
+  ScratchFolder scratch_;
+  std::filesystem::path folder_ = scratch_.path() / "0";
+  int crashes_ = 0;
+  ManualClock clock_{kNow};
+  StoreOptions options_ = {.seal_interval = kMinute};
+  std::unique_ptr<Store> store_;
+  UnlimitedBudget budget_;
+};
+
+}  // namespace tocsin

@@ -1,0 +1,176 @@
+// The store against a plain in-memory model, under random writes, seals, merges and restarts.
+
+#include <algorithm>
+#include <atomic>
+#include <random>
+#include <thread>
+
+#include "storage/memory_source.h"
+#include "tests/storage/store_fixture.h"
+
+namespace tocsin {
+namespace {
+
+class StoreModelTest : public StoreFixture {
+ protected:
+  uint64_t Pick(uint64_t count) { return random_() % count; }
+  std::string PickWorkspace() { return Pick(3) == 0 ? "b" : "default"; }
+
+  Labels PickSeries(uint64_t target) {
+    const char* const metrics[] = {"up", "z", "a_longer_name", "größe"};
+    const char* const zones[] = {"", "a", "b"};
+    return {{"__name__", metrics[Pick(4)]},
+            {"instance", std::to_string(target)},
+            {"zone", zones[Pick(3)]}};
+  }
+
+  double PickValue() {
+    switch (Pick(12)) {
+      case 0:
+        return AwkwardValue(random_);
+      case 1:
+        return StaleMarker();
+      case 2:
+        return static_cast<double>(Pick(1000)) / 100;
+      default:
+        return 7;
+    }
+  }
+
+  // Times are on a coarse grid, so that writes often repeat one.
+  Millis PickPastTime() { return (clock_.Now() / kHour - static_cast<Millis>(Pick(60))) * kHour; }
+
+  void Write(const std::vector<LabelledSample>& samples) {
+    const std::string workspace = PickWorkspace();
+    ASSERT_EQ(store_->Write(workspace, samples).value().written, samples.size());
+    for (const auto& [labels, sample] : samples) model_.Add(workspace, labels, sample);
+  }
+
+  // Some targets, some of whose series share each time.
+  void WriteScrapes() {
+    std::vector<LabelledSample> samples;
+    const uint64_t first_target = Pick(40);
+    for (uint64_t scrapes = 1 + Pick(6); scrapes > 0; --scrapes) {
+      clock_.Advance(15 * kSecond);
+      for (uint64_t target = first_target; target < first_target + 6; ++target) {
+        const Millis time = clock_.Now() + static_cast<Millis>(Pick(2));
+        for (int i = 0; i < 8; ++i) samples.push_back({PickSeries(target), {time, PickValue()}});
+      }
+    }
+    Write(samples);
+  }
+
+  // Long enough to fill several chunks.
+  void WriteBackfill() {
+    std::vector<LabelledSample> samples;
+    const Labels labels = PickSeries(Pick(3));
+    const Millis end = PickPastTime();
+    for (auto i = static_cast<Millis>(Pick(Pick(6) == 0 ? 4500 : 300)); i >= 0; --i) {
+      samples.push_back({labels, {end - i * kSecond, PickValue()}});
+    }
+    if (Pick(3) == 0) std::ranges::shuffle(samples, random_);
+    Write(samples);
+  }
+
+  void WriteStragglers() {
+    std::vector<LabelledSample> samples(30);
+    for (LabelledSample& one : samples) one = {PickSeries(Pick(3)), {PickPastTime(), PickValue()}};
+    Write(samples);
+  }
+
+  Selection PickSelection() {
+    const std::pair<const char*, const char*> patterns[] = {
+        {"__name__", "up"}, {"__name__", "z|größe"}, {"zone", "a"},     {"zone", ""},
+        {"zone", "a|"},     {"zone", ".+"},          {"instance", "1"}, {"instance", "1.*"},
+        {"absent", ""},     {"absent", "x"}};
+    Selection selection = {.workspace = PickWorkspace()};
+    for (uint64_t count = Pick(4); count > 0; --count) {
+      const auto& [name, value] = patterns[Pick(std::size(patterns))];
+      selection.matchers.push_back(
+          Matcher::Create(name, static_cast<MatchOp>(Pick(4)), value).value());
+    }
+    if (Pick(2) == 0) selection.min_time = PickPastTime() + static_cast<Millis>(Pick(2));
+    if (Pick(2) == 0) selection.max_time = PickPastTime() - static_cast<Millis>(Pick(2));
+    return selection;
+  }
+
+  void Compare(Selection selection) {
+    ASSERT_TRUE(ReadAll(*store_, selection) == ReadAll(model_, selection));
+    // Look-ups may report too much inside a day, but never too little.
+    ASSERT_TRUE(std::ranges::includes(store_->Series(selection, budget_).value(),
+                                      model_.Series(selection, budget_).value()));
+    selection = {.workspace = selection.workspace, .matchers = selection.matchers};
+    ASSERT_EQ(store_->Series(selection, budget_).value(),
+              model_.Series(selection, budget_).value());
+    ASSERT_EQ(store_->LabelNames(selection, budget_).value(),
+              model_.LabelNames(selection, budget_).value());
+    const char* name = Pick(2) == 0 ? "zone" : "__name__";
+    ASSERT_EQ(store_->LabelValues(name, selection, budget_).value(),
+              model_.LabelValues(name, selection, budget_).value());
+  }
+
+  void DoSomething() {
+    const uint64_t choice = Pick(40);
+    if (choice < 14) return WriteScrapes();
+    if (choice < 20) return WriteBackfill();
+    if (choice < 27) return WriteStragglers();
+    if (choice < 34) return Seal();
+    if (choice < 35) return clock_.Advance(5 * kHour);
+    if (choice < 36) return Reopen();
+    if (choice < 39) return CrashAndReopen();
+    ASSERT_OK(store_->Flush());
+  }
+
+  std::mt19937_64 random_ = SeededRandom();
+  MemorySource model_;
+};
+
+TEST_F(StoreModelTest, AlwaysReadsLikeTheModel) {
+  for (int step = 0; step < 150; ++step) {
+    SCOPED_TRACE(step);
+    ASSERT_NO_FATAL_FAILURE(DoSomething());
+    if (step % 3 == 0) {
+      ASSERT_NO_FATAL_FAILURE(Compare(PickSelection()));
+    }
+  }
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const char* workspace : {"default", "b"}) Compare({.workspace = workspace});
+    ASSERT_OK(store_->Flush());
+    Reopen();
+  }
+}
+
+TEST_F(StoreModelTest, MergesMetricsThatSpanManyPagesAndIndexSegments) {
+  for (const int every : {2, 3}) {
+    std::vector<LabelledSample> samples;
+    for (int i = 0; i < 9000; i += every) {
+      samples.push_back(
+          {{{"__name__", "wide"}, {"pod", std::to_string(i)}}, {clock_.Now() - i % 200, 1.0 * i}});
+      model_.Add("default", samples.back().labels, samples.back().sample);
+    }
+    ASSERT_OK(store_->Write("default", samples));
+    Seal();
+  }
+  ASSERT_OK(store_->Flush());
+  EXPECT_EQ(store_->Stats().merges, 1U);
+  EXPECT_TRUE(ReadAll(*store_) == ReadAll(model_));
+  const Selection some = {.matchers = {Matcher::Create("pod", MatchOp::kRegex, ".*77").value()}};
+  EXPECT_EQ(ReadAll(*store_, some), ReadAll(model_, some));
+}
+
+TEST_F(StoreModelTest, ShowsEveryAcknowledgedWriteWhileSealsAndMergesRun) {
+  std::atomic<bool> done = false;
+  std::thread flusher([&] {
+    for (int i = 0; i < 12; ++i) EXPECT_OK(store_->Flush());
+    done = true;
+  });
+  const Labels labels = {{"__name__", "count"}};
+  for (size_t written = 1; !done && !HasFailure(); ++written) {
+    Put(labels, kNow + static_cast<Millis>(written), 1);
+    EXPECT_EQ(ReadAll(*store_)[labels].first.size(), written);
+  }
+  flusher.join();
+}
+
+}  // namespace
+}  // namespace tocsin
