@@ -9,6 +9,8 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# NDEBUG here too, because it changes the layout of types in Debian's prebuilt libraries.
+set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -gline-tables-only -DNDEBUG")
 
 # A fused multiply-add rounds differently from the two operations, and stored numbers must decode
 # to the same bits on every machine.
