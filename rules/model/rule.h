@@ -17,6 +17,9 @@
 
 namespace tocsin::rules {
 
+inline constexpr std::string_view kAlertNameLabel = "alertname";
+inline constexpr std::string_view kSeverityLabel = "severity";
+
 // A query that gives one number for each series.
 struct Measure {
   query::ExprPtr expr;

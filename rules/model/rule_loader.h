@@ -5,6 +5,7 @@
 #include <absl/status/statusor.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ struct RuleDefaults {
   std::string group;
   std::vector<TemplatedLabel> labels;
   std::vector<std::string> notify;
+  std::optional<Millis> mute_period;
+  WeeklyWindows effective;
+  WeeklyWindows not_effective;
   bool disabled = false;
 };
 

@@ -47,7 +47,11 @@ absl::Status ReadTemplateFiles(const YamlNode& node, SettingsScope& scope, Notif
 
 void ReadGlobal(const YamlNode& node, SettingsScope& scope, Notifiers& notifiers) {
   Settings global(node, scope);
-  global.Get("resolve_timeout");
+  // These are read by routing and by rules.
+  for (const std::string_view key :
+       {"resolve_timeout", "evaluation_interval", "rule_query_offset", "external_labels"}) {
+    global.Get(key);
+  }
   notifiers.http = ReadHttpConfig(global, {});
   notifiers.mail.server = ReadMailServer(global, "smtp_", {});
   notifiers.mail.from = global.Template("smtp_from");

@@ -1,0 +1,102 @@
+#include "rules/alerting.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "rules/check/check_threads.h"
+#include "rules/check/checker.h"
+#include "rules/deliver/heartbeat.h"
+#include "rules/notify/notify_runner.h"
+
+namespace tocsin::rules {
+
+// They stop in reverse order, so that the last checks are still told.
+struct Alerting::Threads {
+  explicit Threads(Alerting& alerting)
+      : notify(*alerting.notify_),
+        checks(*alerting.checker_, alerting.environment_.clock, alerting.options_.threads),
+        heartbeat(*alerting.heartbeat_, alerting.environment_.clock) {}
+
+  NotifyRunner notify;
+  CheckThreads checks;
+  HeartbeatRunner heartbeat;
+};
+
+absl::StatusOr<std::unique_ptr<Alerting>> Alerting::Open(AlertingEnvironment environment,
+                                                         AlertingOptions options,
+                                                         AlertingConfig config) {
+  std::unique_ptr<Alerting> alerting(new Alerting(std::move(environment), std::move(options)));
+  const AlertingEnvironment& outside = alerting->environment_;
+  DispatcherOptions dispatch;
+  dispatch.external_url = alerting->options_.external_url;
+  dispatch.grace = alerting->options_.grace;
+  ASSIGN_OR_RETURN(alerting->notify_,
+                   NotifyService::Open(outside.state, outside.clock, config.notify, dispatch));
+  ASSIGN_OR_RETURN(alerting->checker_,
+                   Checker::Open(outside, alerting->options_, *alerting->notify_));
+  alerting->heartbeat_ = std::make_unique<Heartbeat>(
+      [checker = alerting->checker_.get()] { return checker->Alive(); }, dispatch.external_url);
+  RETURN_IF_ERROR(alerting->Apply(std::move(config)));
+  return alerting;
+}
+
+Alerting::Alerting(AlertingEnvironment environment, AlertingOptions options)
+    : environment_(std::move(environment)), options_(std::move(options)) {}
+
+Alerting::~Alerting() { Stop(); }
+
+absl::Status Alerting::Apply(AlertingConfig config) {
+  RETURN_IF_ERROR(CheckAlertingConfig(config));
+  std::vector<std::string> shown_on_loading;
+  ASSIGN_OR_RETURN(std::vector<RuleGroup> groups, ResolveGroups(config, shown_on_loading));
+
+  const absl::MutexLock apply_lock(&apply_mutex_);
+  notify_->Configure(config.notify);
+  checker_->Apply(std::move(groups), config.external_labels);
+  heartbeat_->Configure(config.notify.channels.heartbeat());
+  const absl::MutexLock lock(&mutex_);
+  config_ = std::make_shared<const AlertingConfig>(std::move(config));
+  return absl::OkStatus();
+}
+
+std::shared_ptr<const AlertingConfig> Alerting::config() const {
+  const absl::MutexLock lock(&mutex_);
+  return config_;
+}
+
+void Alerting::Start() {
+  if (threads_ == nullptr) threads_ = std::make_unique<Threads>(*this);
+}
+
+void Alerting::Stop() { threads_.reset(); }
+
+absl::Status Alerting::RunDue() {
+  absl::Status status = checker_->RunDue(environment_.clock.Now());
+  status.Update(notify_->Tick());
+  return status;
+}
+
+std::optional<Millis> Alerting::NextDue() const {
+  const Millis now = environment_.clock.Now();
+  const std::optional<Millis> check = checker_->NextDue(now);
+  const std::optional<Millis> notice = notify_->NextDue();
+  if (!check && !notice) return std::nullopt;
+  return std::max(now, check && notice ? std::min(*check, *notice) : check ? *check : *notice);
+}
+
+void Alerting::NoteRefusedWrites() { checker_->RestartGrace(); }
+
+std::vector<GroupSnapshot> Alerting::Groups(std::string_view workspace, bool with_alerts) const {
+  return checker_->Groups(workspace, with_alerts);
+}
+
+AlertingStats Alerting::Stats() const {
+  AlertingStats stats;
+  stats.checks = checker_->Stats();
+  notify_->Read([&](const Dispatcher& dispatcher, Millis) { stats.dispatch = dispatcher.Stats(); });
+  stats.delivery = notify_->outbox().Stats();
+  return stats;
+}
+
+}  // namespace tocsin::rules

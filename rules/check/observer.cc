@@ -1,0 +1,127 @@
+#include "rules/check/observer.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "base/strings.h"
+
+namespace tocsin::rules {
+namespace {
+
+// A label of that name which the series has already is kept, as a scrape would keep it.
+Labels WithWorkspace(const Labels& series, std::string_view workspace) {
+  if (!series.Has(kWorkspaceLabel)) return series.With(kWorkspaceLabel, workspace);
+  return series.With("exported_workspace", series.Get(kWorkspaceLabel))
+      .With(kWorkspaceLabel, workspace);
+}
+
+// Gives the series of several measures one row if their labels, less the metric name, are equal.
+class SeriesJoiner {
+ public:
+  explicit SeriesJoiner(size_t measures) : measures_(measures) {}
+
+  absl::Status Add(size_t measure, Labels labels, SampleSpan samples) {
+    size_t row = joined_.series.size();
+    if (measures_ > 1) {
+      labels = labels.Without(kMetricNameLabel);
+      row = rows_.try_emplace(labels, row).first->second;
+    }
+    if (row == joined_.series.size()) {
+      joined_.series.push_back(std::move(labels));
+      joined_.samples.resize(joined_.samples.size() + measures_);
+    }
+    SampleSpan& place = joined_.samples[row * measures_ + measure];
+    if (!place.empty()) {
+      return FailedPrecondition("two metrics of one condition have the labels {}",
+                                joined_.series[row].ToString());
+    }
+    place = samples;
+    return absl::OkStatus();
+  }
+
+  MeasuredSeries& joined() { return joined_; }
+
+ private:
+  const size_t measures_;
+  absl::flat_hash_map<Labels, size_t> rows_;
+  MeasuredSeries joined_;
+};
+
+}  // namespace
+
+RuleQuerier::RuleQuerier(const query::Engine& engine, const SeriesSource& source,
+                         WorkspaceLister workspaces)
+    : engine_(engine), source_(source), workspaces_(std::move(workspaces)) {}
+
+absl::StatusOr<MeasuredSeries> RuleQuerier::Measure(const Rule& rule, query::Request request,
+                                                    bool in_grace) const {
+  ASSIGN_OR_RETURN(const std::vector<std::string> workspaces, Workspaces(rule, request.workspace));
+  SeriesJoiner joiner(rule.measures.size());
+  for (const std::string& workspace : workspaces) {
+    request.workspace = workspace;
+    for (size_t i = 0; i < rule.measures.size(); ++i) {
+      const query::ExprPtr& expr =
+          in_grace ? rule.measures[i].without_absence : rule.measures[i].expr;
+      if (expr == nullptr) continue;
+      ASSIGN_OR_RETURN(query::Result result, engine_.Query(source_, *expr, request));
+      for (query::ResultSeries& series : result.series) {
+        if (!rule.scope.empty()) series.labels = WithWorkspace(series.labels, workspace);
+        RETURN_IF_ERROR(joiner.Add(i, std::move(series.labels), series.samples));
+      }
+      std::vector<std::string>& warnings = joiner.joined().warnings;
+      for (std::string& warning : result.warnings) {
+        if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+      }
+      joiner.joined().storage.push_back(std::move(result.storage));
+    }
+  }
+  return std::move(joiner.joined());
+}
+
+TemplateQuery RuleQuerier::ForTemplates(const query::Request& request) const {
+  return [this, request](std::string_view text) -> absl::StatusOr<std::vector<TemplateSample>> {
+    ASSIGN_OR_RETURN(query::Result result, engine_.Query(source_, text, request));
+    if (result.type != query::ValueType::kVector && result.type != query::ValueType::kScalar) {
+      return InvalidArgument("{} gives a {}, not an instant vector or a scalar", Quote(text),
+                             query::Describe(result.type));
+    }
+    std::vector<TemplateSample> samples;
+    samples.reserve(result.series.size());
+    for (query::ResultSeries& series : result.series) {
+      const double value = series.value();
+      samples.push_back({std::move(series.labels), value});
+    }
+    return samples;
+  };
+}
+
+absl::StatusOr<std::vector<std::string>> RuleQuerier::Workspaces(const Rule& rule,
+                                                                 const std::string& own) const {
+  if (rule.scope.all && workspaces_) return workspaces_();
+  return rule.scope.workspaces.empty() ? std::vector{own} : rule.scope.workspaces;
+}
+
+absl::StatusOr<std::vector<std::string>> InstantObserver::Observe(const Rule& rule,
+                                                                  const query::Request& request,
+                                                                  bool in_grace,
+                                                                  Observations& observations) {
+  const auto measured = std::make_shared<MeasuredSeries>();
+  ASSIGN_OR_RETURN(*measured, querier_.Measure(rule, request, in_grace));
+  observations.Reset(rule.measures.size(), measured);
+  auto samples = measured->samples.begin();
+  for (const Labels& series : measured->series) {
+    for (double& value : observations.Add(series)) {
+      if (!samples->empty()) value = samples->values.front();
+      ++samples;
+    }
+  }
+  // The values are copied, so the engine can have its memory back.
+  measured->samples.clear();
+  measured->storage.clear();
+  return std::move(measured->warnings);
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,164 @@
+#include "rules/check/rule_runner.h"
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+#include <utility>
+
+#include "base/log.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "rules/senders/encoding.h"
+
+namespace tocsin::rules {
+namespace {
+
+absl::Status ObserveRule(const Rule& rule, GroupCheck& check, RuleStatus& status) {
+  ASSIGN_OR_RETURN(status.warnings, check.observer.Observe(rule, check.request, check.step.in_grace,
+                                                           check.observations));
+  status.series = check.observations.size();
+  return absl::OkStatus();
+}
+
+void AddExternalLabels(const Labels& external, std::vector<Alert>& alerts) {
+  for (const auto [name, value] : external) {
+    for (Alert& alert : alerts) {
+      if (!alert.labels.Has(name)) alert.labels = alert.labels.With(name, value);
+    }
+  }
+}
+
+}  // namespace
+
+RuleRunner::RuleRunner(std::string workspace, std::string id, MachineState state,
+                       CommitQueue& queue)
+    : queue_(queue), machine_(std::move(workspace), std::move(id), std::move(state)) {
+  // These were written before the restart, and need stale markers when they end.
+  series_.Alerts(machine_, 0);
+}
+
+absl::Status RuleRunner::Run(const Rule& rule, GroupCheck& check) {
+  const auto start = std::chrono::steady_clock::now();
+  RuleStatus status;
+  status.last_check = check.step.templates.now;
+  absl::Status result =
+      rule.alerting() ? CheckAlerts(rule, check, status) : Record(rule, check, status);
+  // Only stopping cancels a query, and that is no fault of the rule.
+  if (absl::IsCancelled(result)) return result;
+  status.error = Message(result);
+  status.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  SetStatus(rule, std::move(status));
+  return result;
+}
+
+absl::Status RuleRunner::CheckAlerts(const Rule& rule, GroupCheck& check, RuleStatus& status) {
+  const Millis now = check.step.templates.now;
+  status.outside_window = !rule.IsEffective(now);
+  if (!status.outside_window) RETURN_IF_ERROR(ObserveRule(rule, check, status));
+
+  const absl::MutexLock lock(&mutex_);
+  if (retired_) return absl::OkStatus();
+  StepOutcome outcome;
+  if (status.outside_window) {
+    machine_.Suspend(now, outcome);
+  } else {
+    RETURN_IF_ERROR(machine_.Step(rule, check.observations, check.step, outcome));
+  }
+  Hand(rule, check.step.templates, std::move(outcome));
+  if (check.write) {
+    std::ranges::move(series_.Alerts(machine_, check.request.timing.start),
+                      std::back_inserter(check.alert_samples));
+  }
+  return absl::OkStatus();
+}
+
+void RuleRunner::Hand(const Rule& rule, const AnnotationContext& context, StepOutcome outcome) {
+  if (outcome.alerts.empty() && !outcome.changed()) return;
+  Check check = EmptyCheck();
+  check.notify = rule.notify;
+  check.mute_period = rule.mute_period;
+  check.generator_url =
+      fmt::format("{}/graph?g0.expr={}&g0.tab=1", context.external_url, PercentEncode(rule.query));
+  AddExternalLabels(context.external_labels, outcome.alerts);
+  queue_.Add(std::move(check), std::move(outcome));
+}
+
+Check RuleRunner::EmptyCheck() const {
+  Check check;
+  check.workspace = machine_.workspace();
+  check.rule = machine_.rule();
+  return check;
+}
+
+absl::Status RuleRunner::Record(const Rule& rule, GroupCheck& check, RuleStatus& status) {
+  if (!check.write) return absl::OkStatus();
+  RETURN_IF_ERROR(ObserveRule(rule, check, status));
+  if (check.step.limit != 0 && status.series > check.step.limit) {
+    return FailedPrecondition("exceeded limit of {} with {} series", check.step.limit,
+                              status.series);
+  }
+  std::vector<LabelledSample> samples;
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (retired_) return absl::OkStatus();
+    ASSIGN_OR_RETURN(samples, series_.Record(rule, check.observations, check.request.timing.start));
+  }
+  if (samples.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const WriteResult written, check.write(check.request.workspace, samples));
+  if (written.refused == 0) return absl::OkStatus();
+  return InvalidArgument("{} samples were refused: {}", written.refused,
+                         Join(written.reasons, "; "));
+}
+
+void RuleRunner::SetStatus(const Rule& rule, RuleStatus status) {
+  const absl::MutexLock lock(&mutex_);
+  if (retired_) return;
+  const bool fails = !status.error.empty();
+  if (fails != !status_.error.empty()) {
+    if (fails) LogWarning("the rule {} fails: {}", Quote(rule.id), status.error);
+    StepOutcome outcome;
+    HistoryEvent& event = outcome.events.emplace_back();
+    event.time = *status.last_check;
+    event.workspace = machine_.workspace();
+    event.kind = fails ? EventKind::kRuleFailed : EventKind::kRuleHealthy;
+    event.alerts.emplace_back().rule = rule.id;
+    event.detail = status.error;
+    queue_.Add(EmptyCheck(), std::move(outcome));
+  }
+  status.last_data = status.series > 0 ? status.last_check : status_.last_data;
+  status_ = std::move(status);
+}
+
+void RuleRunner::Skip(const absl::Status& why) {
+  const absl::MutexLock lock(&mutex_);
+  status_.error = Message(why);
+}
+
+std::vector<LabelledSample> RuleRunner::Retire(Millis now, Millis query_time) {
+  const absl::MutexLock lock(&mutex_);
+  retired_ = true;
+  StepOutcome outcome;
+  machine_.Retire(now, outcome);
+  queue_.Add(EmptyCheck(), std::move(outcome));
+  return series_.End(query_time);
+}
+
+void RuleRunner::Describe(bool with_alerts, RuleSnapshot& snapshot) const {
+  const absl::MutexLock lock(&mutex_);
+  snapshot.status = status_;
+  if (!with_alerts) return;
+  for (const auto& [id, alert] : machine_.alerts()) snapshot.alerts.push_back(alert);
+}
+
+void RuleRunner::AddTo(CheckStats& stats) const {
+  const absl::MutexLock lock(&mutex_);
+  ++stats.rules;
+  if (!status_.error.empty()) ++stats.failing_rules;
+  for (const auto& [id, alert] : machine_.alerts()) {
+    ++(alert.pending()                       ? stats.pending_alerts
+       : alert.activity == Activity::kFiring ? stats.firing_alerts
+                                             : stats.suspended_alerts);
+  }
+}
+
+}  // namespace tocsin::rules

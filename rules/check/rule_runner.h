@@ -1,0 +1,66 @@
+// One rule as it runs: its state and its status, which outlast reloads.
+#pragma once
+
+#include <absl/status/status.h>
+#include <absl/synchronization/mutex.h>
+
+#include <string>
+#include <vector>
+
+#include "rules/check/alert_machine.h"
+#include "rules/check/commit_queue.h"
+#include "rules/check/environment.h"
+#include "rules/check/rule_series.h"
+#include "rules/check/snapshot.h"
+
+namespace tocsin::rules {
+
+// What the rules of a group share at one check.
+struct GroupCheck {
+  Observer& observer;
+  const SampleWriter& write;  // may be empty
+  // At the time of the check, less the query offset.
+  query::Request request;
+  StepContext step;
+  // For each rule in turn.
+  Observations observations;
+  // ALERTS and ALERTS_FOR_STATE, for the caller to write.
+  std::vector<LabelledSample> alert_samples;
+};
+
+// Thread-safe, but checks of one rule must not overlap. No lock is held during the rule's query.
+class RuleRunner {
+ public:
+  // `queue` takes every outcome, and must outlive the runner.
+  RuleRunner(std::string workspace, std::string id, MachineState state, CommitQueue& queue);
+
+  // An error is also kept as the rule's status. It never changes an alert.
+  absl::Status Run(const Rule& rule, GroupCheck& check);
+  // Shows why the rule was not checked.
+  void Skip(const absl::Status& why);
+
+  // Ends the alerts, and returns the stale markers that end the series. No check counts after it.
+  std::vector<LabelledSample> Retire(Millis now, Millis query_time);
+
+  void Describe(bool with_alerts, RuleSnapshot& snapshot) const;
+  void AddTo(CheckStats& stats) const;
+
+ private:
+  absl::Status CheckAlerts(const Rule& rule, GroupCheck& check, RuleStatus& status);
+  absl::Status Record(const Rule& rule, GroupCheck& check, RuleStatus& status);
+  void Hand(const Rule& rule, const AnnotationContext& context, StepOutcome outcome)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Check EmptyCheck() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void SetStatus(const Rule& rule, RuleStatus status);
+
+  CommitQueue& queue_;
+
+  // Outcomes enter the queue under this lock, which keeps them in order.
+  mutable absl::Mutex mutex_;
+  AlertMachine machine_ ABSL_GUARDED_BY(mutex_);
+  RuleSeries series_ ABSL_GUARDED_BY(mutex_);
+  RuleStatus status_ ABSL_GUARDED_BY(mutex_);
+  bool retired_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace tocsin::rules

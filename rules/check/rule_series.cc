@@ -1,0 +1,89 @@
+#include "rules/check/rule_series.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+
+namespace tocsin::rules {
+namespace {
+
+constexpr std::string_view kAlertsMetric = "ALERTS";
+constexpr std::string_view kForStateMetric = "ALERTS_FOR_STATE";
+
+bool MaySelect(const query::VectorSelector& selector, std::string_view metric) {
+  return std::ranges::all_of(selector.matchers, [&](const Matcher& matcher) {
+    return matcher.name() != kMetricNameLabel || matcher.Matches(metric);
+  });
+}
+
+}  // namespace
+
+bool ReadsAlertSeries(const Rule& rule) {
+  for (const Measure& measure : rule.measures) {
+    for (const query::VectorSelector* selector : query::Selectors(*measure.expr)) {
+      if (MaySelect(*selector, kAlertsMetric) || MaySelect(*selector, kForStateMetric)) return true;
+    }
+  }
+  return false;
+}
+
+absl::StatusOr<std::vector<LabelledSample>> RuleSeries::Record(const Rule& rule,
+                                                               const Observations& observations,
+                                                               Millis time) {
+  ++check_;
+  std::vector<std::pair<std::string_view, std::string>> fixed = {{kMetricNameLabel, rule.name}};
+  for (const TemplatedLabel& label : rule.labels) {
+    fixed.emplace_back(label.name, label.value.RenderOrExplain({}, 0, {}));
+  }
+  std::vector<LabelledSample> samples;
+  samples.reserve(observations.size());
+  for (size_t row = 0; row < observations.size(); ++row) {
+    Labels labels = observations.series(row);
+    for (const auto& [name, value] : fixed) labels = labels.With(name, value);
+    if (!Add(std::move(labels), {time, observations.values(row).front()}, samples)) {
+      return FailedPrecondition("two series become one once the rule's labels are set: {}",
+                                samples.back().labels.ToString());
+    }
+  }
+  EndTheRest(time, samples);
+  return samples;
+}
+
+std::vector<LabelledSample> RuleSeries::Alerts(const AlertMachine& machine, Millis time) {
+  ++check_;
+  std::vector<LabelledSample> samples;
+  for (const auto& [id, alert] : machine.alerts()) {
+    Add(alert.labels.With(kMetricNameLabel, kAlertsMetric).With("alertstate", Name(alert.activity)),
+        {time, 1}, samples);
+    Add(alert.labels.With(kMetricNameLabel, kForStateMetric),
+        {time, static_cast<double>(FloorDiv(alert.active_at, kSecond))}, samples);
+  }
+  EndTheRest(time, samples);
+  return samples;
+}
+
+std::vector<LabelledSample> RuleSeries::End(Millis time) {
+  ++check_;
+  std::vector<LabelledSample> samples;
+  EndTheRest(std::max(time, last_time_ + 1), samples);
+  return samples;
+}
+
+bool RuleSeries::Add(Labels labels, Sample sample, std::vector<LabelledSample>& samples) {
+  const bool is_new = std::exchange(series_[labels], check_) != check_;
+  samples.push_back({std::move(labels), sample});
+  return is_new;
+}
+
+void RuleSeries::EndTheRest(Millis time, std::vector<LabelledSample>& samples) {
+  last_time_ = time;
+  for (auto next = series_.begin(); next != series_.end();) {
+    const auto entry = next++;
+    if (entry->second == check_) continue;
+    samples.push_back({entry->first, {time, StaleMarker()}});
+    series_.erase(entry);
+  }
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,134 @@
+#include "rules/check/state_store.h"
+
+#include <bit>
+#include <optional>
+
+#include "base/bytes.h"
+#include "base/status.h"
+#include "base/strings.h"
+
+namespace tocsin::rules {
+namespace {
+
+constexpr std::string_view kStatePrefix = "r/";
+constexpr char kAlertTag = 'a';
+constexpr char kWatchedTag = 'w';
+constexpr uint8_t kStateVersion = 1;
+
+// A byte that says whether it is there, then its eight bytes if so.
+template <typename Word>
+void PutOptionalWord(std::string& out, const std::optional<Word>& word) {
+  out += static_cast<char>(word.has_value());
+  if (word) PutFixed64(out, std::bit_cast<uint64_t>(*word));
+}
+
+template <typename Word>
+std::optional<Word> ReadOptionalWord(ByteReader& reader) {
+  if (reader.Byte() == 0) return std::nullopt;
+  return std::bit_cast<Word>(reader.Fixed64());
+}
+
+template <typename Enum>
+Enum ReadEnumUpTo(ByteReader& reader, Enum last) {
+  const uint8_t byte = reader.Byte();
+  if (byte <= static_cast<uint8_t>(last)) return static_cast<Enum>(byte);
+  reader.Fail();
+  return last;
+}
+
+Labels ReadPackedLabels(std::string_view packed, ByteReader& reader) {
+  std::optional<Labels> labels = Labels::FromPacked(packed);
+  if (!labels) reader.Fail();
+  return std::move(labels).value_or(Labels());
+}
+
+// Later versions may add fields at the end without a new version number.
+std::string EncodeAlertState(const AlertState& alert) {
+  std::string out{static_cast<char>(kStateVersion), static_cast<char>(alert.activity),
+                  static_cast<char>(alert.level)};
+  PutVarint(out, alert.measure);
+  for (const int count : alert.counts) PutVarint(out, count);
+  for (const Millis time : {alert.active_at, alert.fired_at, alert.fired_after}) {
+    PutSignedVarint(out, time);
+  }
+  PutOptionalWord(out, alert.clear_since);
+  PutOptionalWord(out, alert.missing_since);
+  PutOptionalWord(out, alert.value);
+  for (const Labels* labels : {&alert.series, &alert.labels, &alert.annotations}) {
+    PutString(out, labels->packed());
+  }
+  return out;
+}
+
+AlertState DecodeAlertState(ByteReader& reader) {
+  AlertState alert;
+  if (reader.Byte() != kStateVersion) reader.Fail();
+  alert.activity = ReadEnumUpTo(reader, Activity::kSuspended);
+  alert.level = ReadEnumUpTo(reader, Level::kCritical);
+  alert.measure = reader.Varint();
+  for (int& count : alert.counts) count = static_cast<int>(reader.Varint());
+  for (Millis* time : {&alert.active_at, &alert.fired_at, &alert.fired_after}) {
+    *time = reader.SignedVarint();
+  }
+  alert.clear_since = ReadOptionalWord<Millis>(reader);
+  alert.missing_since = ReadOptionalWord<Millis>(reader);
+  alert.value = ReadOptionalWord<double>(reader);
+  for (Labels* labels : {&alert.series, &alert.labels, &alert.annotations}) {
+    *labels = ReadPackedLabels(reader.String(), reader);
+  }
+  return alert;
+}
+
+bool LoadStateRecord(std::string_view key, std::string_view value, StoredMachines& machines) {
+  ByteReader key_reader(key.substr(kStatePrefix.size()));
+  const std::string workspace(key_reader.String());
+  const std::string rule(key_reader.String());
+  const char tag = static_cast<char>(key_reader.Byte());
+  MachineState& state = machines[{workspace, rule}];
+  if (tag == kWatchedTag) {
+    state.watched.push_back(ReadPackedLabels(key_reader.rest(), key_reader));
+    return key_reader.ok();
+  }
+  ByteReader reader(value);
+  state.alerts.emplace_back(DecodeAlertState(reader)).id = key_reader.BigEndian();
+  return tag == kAlertTag && key_reader.ok() && reader.ok();
+}
+
+}  // namespace
+
+absl::StatusOr<StoredMachines> LoadMachines(const KeyValueStore& store) {
+  StoredMachines machines;
+  absl::Status status;
+  const auto visit = [&](std::string_view key, std::string_view value) {
+    if (LoadStateRecord(key, value, machines)) return true;
+    status = DataLoss("the stored state of an alert is damaged or from a newer version: key {}",
+                      Quote(key));
+    return false;
+  };
+  RETURN_IF_ERROR(
+      store.Scan(KeyRange::WithPrefix(kStatePrefix), KeyValueStore::Order::kAscending, visit));
+  RETURN_IF_ERROR(status);
+  return machines;
+}
+
+void SaveOutcome(std::string_view workspace, std::string_view rule, const StepOutcome& outcome,
+                 KeyValueBatch& batch) {
+  if (!outcome.changed()) return;
+  std::string prefix(kStatePrefix);
+  PutString(prefix, workspace);
+  PutString(prefix, rule);
+  const auto alert_key = [&](AlertId id) {
+    std::string key = prefix + kAlertTag;
+    PutBigEndian(key, id);
+    return key;
+  };
+  const std::string watched = prefix + kWatchedTag;
+  for (const AlertState& alert : outcome.saved.alerts) {
+    batch.Put(alert_key(alert.id), EncodeAlertState(alert));
+  }
+  for (const AlertId id : outcome.dropped) batch.Delete(alert_key(id));
+  for (const Labels& series : outcome.saved.watched) batch.Put(watched + series.packed(), "");
+  for (const Labels& series : outcome.unwatched) batch.Delete(watched + series.packed());
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,129 @@
+#include "rules/model/fields.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+
+namespace tocsin::rules {
+namespace {
+
+absl::Status ReadWindows(const YamlNode& node, WeeklyWindows& windows) {
+  if (!node.present()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(windows, WeeklyWindows::FromYaml(node));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+KeyList WithKeys(std::span<const std::string_view> base,
+                 std::initializer_list<std::string_view> more) {
+  KeyList keys(more);
+  keys.insert(keys.end(), base.begin(), base.end());
+  return keys;
+}
+
+void AddWarning(const YamlNode& node, std::string_view text, std::vector<std::string>& warnings) {
+  warnings.emplace_back(Message(node.Error("{}", text)));
+}
+
+absl::StatusOr<std::string> ReadName(const YamlNode& node) {
+  ASSIGN_OR_RETURN(std::string name, node.String());
+  if (Trim(name).empty()) return node.Error("{} must not be empty", Quote(node.key()));
+  return name;
+}
+
+absl::StatusOr<std::string> ReadWorkspace(const YamlNode& node, std::string_view fallback) {
+  if (!node.present()) return std::string(fallback);
+  ASSIGN_OR_RETURN(std::string name, node.String());
+  RETURN_IF_ERROR(node.Locate(CheckWorkspaceName(name)));
+  return name;
+}
+
+absl::StatusOr<Millis> ReadPositiveDuration(const YamlNode& node) {
+  ASSIGN_OR_RETURN(const Millis duration, node.Duration());
+  if (duration <= 0) return node.Error("{} must be longer than 0s", Quote(node.key()));
+  return duration;
+}
+
+std::string NormalWord(std::string_view text) {
+  std::string word = ToLower(Trim(text));
+  std::ranges::replace_if(word, [](char c) { return c == '-' || c == ' '; }, '_');
+  return word;
+}
+
+absl::Status UnknownWord(const YamlNode& node, std::string_view word, const KeyList& words) {
+  const auto nearest = Nearest(NormalWord(word), words);
+  return node.Error("{} cannot be {}; {}it is one of {}", Quote(node.key()), Quote(word),
+                    nearest ? fmt::format("did you mean {}? ", Quote(*nearest)) : "",
+                    Join(words, ", "));
+}
+
+std::string LiteralTemplate(std::string_view text) {
+  if (text.find_first_of("{}") == std::string_view::npos) return std::string(text);
+  return "{{ " + Quote(text) + " }}";
+}
+
+absl::Status ReadLabels(const YamlNode& node, LabelText text, std::vector<TemplatedLabel>& labels) {
+  ASSIGN_OR_RETURN(const std::vector<YamlNode> entries, node.Entries());
+  for (const YamlNode& entry : entries) {
+    const std::string name(entry.key());
+    if (name.empty() || name == kMetricNameLabel) {
+      return entry.Error("{} cannot be a name in {}", Quote(name), Quote(node.key()));
+    }
+    ASSIGN_OR_RETURN(const std::string value, entry.StringOr(""));
+    auto parsed =
+        AnnotationTemplate::Parse(text == LabelText::kLiteral ? LiteralTemplate(value) : value);
+    if (!parsed.ok()) return entry.Locate(WithContext(parsed.status(), name));
+    auto place = std::ranges::lower_bound(labels, name, {}, &TemplatedLabel::name);
+    if (place == labels.end() || place->name != name) place = labels.insert(place, {name, {}});
+    place->value = *std::move(parsed);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadInherited(const YamlNode& node, RuleDefaults& defaults) {
+  RETURN_IF_ERROR(ReadLabels(node["tags"], LabelText::kLiteral, defaults.labels));
+  const LabelText text = node["record"].present() ? LabelText::kLiteral : LabelText::kTemplate;
+  RETURN_IF_ERROR(ReadLabels(node["labels"], text, defaults.labels));
+  if (node["notify"].present()) {
+    ASSIGN_OR_RETURN(defaults.notify, node["notify"].Strings());
+  }
+  if (node["mute_period"].present()) {
+    ASSIGN_OR_RETURN(defaults.mute_period, ReadPositiveDuration(node["mute_period"]));
+  }
+  RETURN_IF_ERROR(ReadWindows(node["effective"], defaults.effective));
+  RETURN_IF_ERROR(ReadWindows(node["not_effective"], defaults.not_effective));
+  ASSIGN_OR_RETURN(const bool disabled, node["disabled"].BoolOr(false));
+  defaults.disabled |= disabled;
+  return absl::OkStatus();
+}
+
+KeyList GroupSettingKeys(std::initializer_list<std::string_view> more) {
+  return WithKeys(WithKeys(kInheritedKeys, {"interval", "query_offset", "limit"}), more);
+}
+
+absl::Status ReadGroupSettings(const YamlNode& node, RuleGroup& group, RuleDefaults& defaults) {
+  // In Prometheus an interval of 0 stands for the default.
+  ASSIGN_OR_RETURN(const Millis interval, node["interval"].DurationOr(0));
+  if (interval > 0) group.interval = interval;
+  if (node["query_offset"].present()) {
+    ASSIGN_OR_RETURN(group.query_offset, node["query_offset"].Duration());
+  }
+  if (node["limit"].present()) {
+    ASSIGN_OR_RETURN(const int64_t limit, node["limit"].Int());
+    group.limit = std::max<int64_t>(limit, 0);
+  }
+  return ReadInherited(node, defaults);
+}
+
+absl::Status ReadRules(const YamlNode& list, const RuleDefaults& defaults, RuleGroup& group,
+                       std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(const std::vector<YamlNode> items, list.Items());
+  for (const YamlNode& item : items) {
+    ASSIGN_OR_RETURN(Rule rule, ParseRule(item, defaults, warnings));
+    group.rules.push_back(std::make_shared<const Rule>(std::move(rule)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,31 @@
+// Turns "the max of this metric over a minute, against yesterday" into PromQL.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/yaml.h"
+
+namespace tocsin::rules {
+
+// A condition, its level and its rule: a key that one lacks is taken from the next.
+using NodeChain = std::span<const YamlNode>;
+
+// The first that has the key; absent, and placed at the first of the chain, if none has.
+YamlNode Inherit(NodeChain chain, std::string_view key);
+
+inline constexpr std::string_view kMeasureKeys[] = {"metric",  "statistic", "period",
+                                                    "compare", "by",        "aggregate"};
+
+struct ThresholdMeasure {
+  std::string promql;
+  std::string description;
+  bool is_change = false;  // in per cent, against the past
+};
+
+absl::StatusOr<ThresholdMeasure> ReadThresholdMeasure(NodeChain chain);
+
+}  // namespace tocsin::rules
