@@ -252,9 +252,12 @@ void Courier::Settle(Lane& lane, size_t index, const DeliveryReport& report) {
 }
 
 void Courier::PassOn(const Destination& from, const Notice& notice, bool undelivered, Millis now) {
-  std::span<const std::string> stand_ins;
-  if (undelivered) stand_ins = from.fallback;
-  for (auto& [id, copy] : ledger_.Pass(from, notice, stand_ins, now, lanes_.batch())) {
+  std::vector<const Destination*> stand_ins;
+  for (const std::string& id : from.fallback) {
+    if (const auto stand_in = Find(id); stand_in && undelivered)
+      stand_ins.push_back(stand_in.get());
+  }
+  for (auto& [id, copy] : ledger_.Pass(from, notice, stand_ins, lanes_.batch())) {
     const auto stand_in = Find(id);
     if (!stand_in) continue;
     if (!stand_in->send_resolved) std::erase_if(copy.alerts, std::not_fn(&NoticeAlert::firing));

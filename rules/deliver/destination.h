@@ -35,7 +35,8 @@ struct Destination {
   // Differs whenever a setting does. Not stored.
   uint64_t revision = 0;
 
-  // For whoever decides what to enqueue: the outbox delivers all that it is given.
+  // For whoever decides what to enqueue: the outbox delivers all that it is given, and heeds
+  // these only when it makes copies for a fallback.
   Level min_level = Level::kInfo;
   bool send_resolved = true;
 

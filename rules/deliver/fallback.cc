@@ -8,10 +8,6 @@ namespace {
 
 constexpr Millis kMarkLifetime = 90 * kDay;
 
-bool Lists(std::span<const std::string> ids, const std::string& id) {
-  return std::ranges::find(ids, id) != ids.end();
-}
-
 Notice EmptyCopy(const Destination& from, const Notice& notice) {
   return {
       .workspace = notice.workspace,
@@ -36,44 +32,60 @@ absl::Status FallbackLedger::Load(const KeyValueStore& store) {
 }
 
 FallbackLedger::Copies FallbackLedger::Pass(const Destination& from, const Notice& notice,
-                                            std::span<const std::string> stand_ins, Millis now,
+                                            std::span<const Destination* const> stand_ins,
                                             KeyValueBatch& batch) {
   Copies copies;
   // A copy is never copied again, so two destinations may be each other's fallback.
   if (!notice.fallback_for.empty() || (stand_ins.empty() && marks_.empty())) return copies;
-  std::vector<std::string> untold;
-  for (const std::string& id : stand_ins) {
-    if (id != from.id && !Lists(notice.also_told, id)) untold.push_back(id);
-  }
+  const auto untold = [&](const std::string& id) {
+    return id != from.id && std::ranges::find(notice.also_told, id) == notice.also_told.end();
+  };
   const auto copy = [&](const NoticeAlert& alert, const std::string& id) {
     if (!copies.contains(id)) copies.emplace(id, EmptyCopy(from, notice));
     copies[id].alerts.push_back(alert);
   };
 
   for (const NoticeAlert& alert : notice.alerts) {
-    const std::string key = MakeOutboxKey(kOutboxMarkPrefix, {from.id, alert.fingerprint});
-    if (alert.firing()) {
-      for (const std::string& id : untold) copy(alert, id);
-      if (from.send_resolved && !untold.empty()) Mark(key, untold, now, batch);
-    } else if (const auto mark = marks_.find(key); mark != marks_.end()) {
-      for (const std::string& id : mark->second.told) {
-        if (!Lists(notice.also_told, id)) copy(alert, id);
+    const std::string key =
+        MakeOutboxKey(kOutboxMarkPrefix, {notice.workspace + "/" + alert.fingerprint});
+    if (!alert.firing()) {
+      for (const std::string& id : Unmark(key, from, batch)) {
+        if (untold(id)) copy(alert, id);
       }
-      marks_.erase(mark);
-      batch.Delete(key);
+      continue;
+    }
+    for (const Destination* stand_in : stand_ins) {
+      if (!untold(stand_in->id) || alert.level < stand_in->min_level) continue;
+      if (Mark(key + stand_in->id, from, notice.created_at, batch)) copy(alert, stand_in->id);
     }
   }
   return copies;
 }
 
-void FallbackLedger::Mark(const std::string& key, std::span<const std::string> told, Millis now,
+bool FallbackLedger::Mark(const std::string& key, const Destination& from, Millis time,
                           KeyValueBatch& batch) {
-  FallbackMark& mark = marks_[key];
-  mark.time = now;
-  for (const std::string& id : told) {
-    if (!Lists(mark.told, id)) mark.told.push_back(id);
+  const auto mark = marks_.find(key);
+  if (mark != marks_.end() && mark->second.from != from.id && mark->second.time >= time)
+    return false;
+  // A destination that is never told of an end cannot pass one on.
+  if (from.send_resolved) batch.Put(key, EncodeRecord(marks_[key] = {time, from.id}));
+  return true;
+}
+
+std::vector<std::string> FallbackLedger::Unmark(const std::string& alert_key,
+                                                const Destination& from, KeyValueBatch& batch) {
+  std::vector<std::string> ids;
+  auto mark = marks_.lower_bound(alert_key);
+  while (mark != marks_.end() && mark->first.starts_with(alert_key)) {
+    if (mark->second.from != from.id) {
+      ++mark;
+      continue;
+    }
+    ids.push_back(mark->first.substr(alert_key.size()));
+    batch.Delete(mark->first);
+    mark = marks_.erase(mark);
   }
-  batch.Put(key, EncodeRecord(mark));
+  return ids;
 }
 
 void FallbackLedger::Prune(Millis now, KeyValueBatch& batch) {

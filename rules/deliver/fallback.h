@@ -25,16 +25,20 @@ class FallbackLedger {
   absl::Status Load(const KeyValueStore& store);
 
   // Call once for each notice of `from`, in their order. `stand_ins` are to be told of its firing
-  // alerts, and are none if `from` delivered it. Changes to the ledger are added to `batch`.
-  Copies Pass(const Destination& from, const Notice& notice, std::span<const std::string> stand_ins,
-              Millis now, KeyValueBatch& batch);
+  // alerts, and are none if `from` delivered it. One that stands in for several failing
+  // destinations gets their common news once. Changes to the ledger are added to `batch`.
+  Copies Pass(const Destination& from, const Notice& notice,
+              std::span<const Destination* const> stand_ins, KeyValueBatch& batch);
 
   // Forgets alerts whose end never came.
   void Prune(Millis now, KeyValueBatch& batch);
 
  private:
-  void Mark(const std::string& key, std::span<const std::string> told, Millis now,
-            KeyValueBatch& batch);
+  // Whether the stand-in of `key` has yet to hear this.
+  bool Mark(const std::string& key, const Destination& from, Millis time, KeyValueBatch& batch);
+  // Removes the marks of an alert that `from` made, and returns the stand-ins' ids.
+  std::vector<std::string> Unmark(const std::string& alert_key, const Destination& from,
+                                  KeyValueBatch& batch);
 
   // By their keys in the store.
   absl::btree_map<std::string, FallbackMark> marks_;

@@ -55,11 +55,10 @@ std::optional<LaneStore::Arrival> LaneStore::ParseArrival(std::string_view key,
   if (!parts) return std::nullopt;
   const std::optional<Notice> notice = DecodeNotice(value);
   if (!notice) {
-    LogError("a stored notice for {} cannot be read, and is not sent",
-             Quote(parts->destination_id));
+    LogError("a stored notice for {} cannot be read, and is not sent", Quote(parts->subject));
     return std::nullopt;
   }
-  return Arrival{std::string(parts->destination_id),
+  return Arrival{std::string(parts->subject),
                  Lane::EntryFor(ByteReader(parts->rest).BigEndian(), value.size(), *notice)};
 }
 

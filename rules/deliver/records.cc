@@ -36,7 +36,7 @@ void ListFields(auto& visit, MaybeConst<LaneState> auto& s) {
             s.unmerged, s.copied);
 }
 
-void ListFields(auto& visit, MaybeConst<FallbackMark> auto& m) { visit.All(m.time, m.told); }
+void ListFields(auto& visit, MaybeConst<FallbackMark> auto& m) { visit.All(m.time, m.from); }
 
 struct FieldWriter {
   std::string out{kRecordVersion};
@@ -104,7 +104,7 @@ std::optional<Record> DecodeFields(std::string_view bytes) {
 
 std::string MakeOutboxKey(std::string_view prefix, OutboxKey key) {
   std::string bytes(prefix);
-  PutString(bytes, key.destination_id);
+  PutString(bytes, key.subject);
   return bytes.append(key.rest);
 }
 
@@ -117,9 +117,9 @@ std::string MakeNoticeKey(std::string_view destination_id, uint64_t sequence) {
 std::optional<OutboxKey> SplitOutboxKey(std::string_view prefix, std::string_view key) {
   if (!key.starts_with(prefix)) return std::nullopt;
   ByteReader reader(key.substr(prefix.size()));
-  const std::string_view destination_id = reader.String();
+  const std::string_view subject = reader.String();
   if (!reader.ok()) return std::nullopt;
-  return OutboxKey{destination_id, reader.rest()};
+  return OutboxKey{subject, reader.rest()};
 }
 
 std::string EncodeRecord(const Notice& notice) { return EncodeFields(notice); }

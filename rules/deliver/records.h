@@ -3,17 +3,17 @@
 //   o/next                             the next sequence number, a varint
 //   o/n/ <destination> <sequence: 8>   a notice
 //   o/l/ <destination>                 a LaneState
-//   o/f/ <destination> <fingerprint>   a FallbackMark
+//   o/f/ <alert> the fallback's id     a FallbackMark
 //
-// <destination> is an id after its varint length, and <sequence> is big-endian. A notice, state or
-// mark is the version byte 1 and then its fields, in the order in which records.cc lists them.
+// <destination> is an id and <alert> is "workspace/fingerprint", each after its varint length.
+// <sequence> is big-endian. A notice, state or mark is the version byte 1 and then its fields, in
+// the order in which records.cc lists them.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/clock.h"
 #include "rules/deliver/notice.h"
@@ -26,7 +26,7 @@ inline constexpr std::string_view kOutboxLanePrefix = "o/l/";
 inline constexpr std::string_view kOutboxMarkPrefix = "o/f/";
 
 struct OutboxKey {
-  std::string_view destination_id;
+  std::string_view subject;  // a destination or an alert
   std::string_view rest;
 };
 
@@ -49,10 +49,10 @@ struct LaneState {
   bool operator==(const LaneState&) const = default;
 };
 
-// Who was told of a firing alert in a destination's stead, and so is owed its end.
+// A fallback was told of a firing alert, and so is owed its end.
 struct FallbackMark {
-  Millis time = 0;
-  std::vector<std::string> told;
+  Millis time = 0;   // when the last notice that it got a copy of was made
+  std::string from;  // the destination that this notice was for
 };
 
 std::string EncodeRecord(const Notice& notice);
