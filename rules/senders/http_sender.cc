@@ -27,11 +27,13 @@ SendResult HttpSender::Send(const Notice& notice, const SendContext& context) co
 
 absl::StatusOr<ProviderRequest> HttpSender::Prepare(const Notice& notice, Millis now) const {
   ASSIGN_OR_RETURN(ProviderRequest request, Build(notice, now));
-  for (const auto& header : client_.headers) {
-    std::erase_if(request.headers,
-                  [&](const auto& own) { return ToLower(own.first) == ToLower(header.first); });
+  const TextPairs own = std::exchange(request.headers, client_.headers);
+  for (const auto& header : own) {
+    const std::string name = ToLower(header.first);
+    const auto same_name = [&](const auto& other) { return ToLower(other.first) == name; };
+    if (name == "authorization") std::erase_if(request.headers, same_name);
+    if (std::ranges::none_of(request.headers, same_name)) request.headers.push_back(header);
   }
-  request.headers.insert(request.headers.end(), client_.headers.begin(), client_.headers.end());
   return request;
 }
 

@@ -16,7 +16,8 @@ namespace tocsin::rules {
 
 struct HttpClient {
   ConnectOptions options;
-  // Sent with every request, in place of the sender's own of the same name.
+  // Sent with every request, in place of the sender's own of the same name, unless that is its
+  // Authorization.
   TextPairs headers;
   std::shared_ptr<const Secrets> secrets;
 };

@@ -41,7 +41,7 @@ bool NeedsEncoding(std::string_view text) {
 }
 
 std::string HeaderText(std::string_view text) {
-  const std::string line = OnOneLine(text);
+  std::string line = OnOneLine(text);
   if (!NeedsEncoding(line)) return line;
   std::vector<std::string> words;
   for (std::string_view rest = line; !rest.empty();) {

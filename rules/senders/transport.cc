@@ -185,7 +185,8 @@ ProviderReply Exchange(const ProviderRequest& request, const ConnectOptions& opt
   Transfer transfer(request.url, "http,https", options, cancelled);
   // A header without a value keeps libcurl from adding its own.
   std::vector<std::string> headers = {"Expect:"};
-  for (const auto& [name, value] : request.headers) headers.push_back(name + ": " + value);
+  for (const auto& [name, value] : request.headers)
+    headers.push_back(fmt::format("{}: {}", name, value));
   transfer.SetList(CURLOPT_HTTPHEADER, headers);
   transfer.Set(CURLOPT_USERAGENT, "Tocsin");
   if (request.method != "GET") {
