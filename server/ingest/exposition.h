@@ -1,0 +1,24 @@
+// The decoder of Prometheus's text exposition format.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <string_view>
+
+#include "base/clock.h"
+#include "server/ingest/write_session.h"
+
+namespace tocsin::server {
+
+// As far as stored data goes, the two differ only in the unit of a timestamp.
+enum class TextFormat {
+  kPrometheus,   // whole milliseconds
+  kOpenMetrics,  // seconds, perhaps with a fraction
+};
+
+// Samples without a timestamp get `now`. A bad line is noted in the session's report, and the
+// others are stored. Ends with session.Finish().
+absl::Status DecodeExposition(std::string_view text, TextFormat format, Millis now,
+                              WriteSession& session);
+
+}  // namespace tocsin::server

@@ -1,0 +1,122 @@
+#include <absl/cleanup/cleanup.h>
+
+#include <string>
+
+#include "base/status.h"
+#include "base/strings.h"
+#include "server/http/router.h"
+#include "server/ingest/exposition.h"
+#include "server/ingest/ingest_api.h"
+#include "server/ingest/ingester.h"
+#include "server/ingest/remote_write.h"
+#include "server/net/compression.h"
+
+namespace tocsin::server {
+namespace {
+
+constexpr size_t kMaxQuotedHeaderBytes = 200;
+
+// From the Content-Type alone: a body of one version parses as an empty one of the other.
+absl::StatusOr<Protocol> RemoteWriteVersion(const HttpRequest& request) {
+  const std::string_view content_type = request.Header("Content-Type");
+  std::string_view schema = "prometheus.WriteRequest";
+  for (const std::string_view parameter : Split(content_type, ';')) {
+    const size_t equals = parameter.find('=');
+    if (ToLower(Trim(parameter.substr(0, equals))) != "proto") continue;
+    schema = Trim(parameter.substr(equals + 1));
+    if (schema.size() >= 2 && schema.front() == '"') schema = schema.substr(1, schema.size() - 2);
+  }
+  if (content_type.empty() || request.MediaType() == "application/x-protobuf") {
+    if (schema == "prometheus.WriteRequest") return Protocol::kRemoteWrite1;
+    if (schema == "io.prometheus.write.v2.Request") return Protocol::kRemoteWrite2;
+  }
+  return Unimplemented(
+      "Content-Type {} is not remote write; send application/x-protobuf, for 2.0 with "
+      ";proto=io.prometheus.write.v2.Request, or send text to /api/v1/import/prometheus",
+      Quote(TruncateUtf8(content_type, kMaxQuotedHeaderBytes)));
+}
+
+absl::StatusOr<Compression> CompressionOf(const HttpRequest& request, Protocol protocol) {
+  const std::string name = ToLower(request.Header("Content-Encoding"));
+  if (name == "zstd") return Compression::kZstd;
+  if (protocol != Protocol::kText) {
+    if (name.empty() || name == "snappy") return Compression::kSnappy;
+  } else if (name == "gzip" || (name.empty() && request.body.starts_with("\x1f\x8b"))) {
+    return Compression::kGzip;
+  } else if (name.empty() || name == "identity") {
+    return Compression::kNone;
+  }
+  return Unimplemented("Content-Encoding {} is not supported here; use {} or zstd",
+                       Quote(TruncateUtf8(name, kMaxQuotedHeaderBytes)),
+                       protocol == Protocol::kText ? "none, gzip" : "snappy");
+}
+
+IngestOutcome IngestBody(Ingester& ingester, const HttpRequest& request, Protocol protocol) {
+  thread_local Decompressor decompressor;  // for its buffer
+  const absl::Cleanup shrink = [] { decompressor.Shrink(); };
+  return ingester.Ingest(protocol, request.workspace, [&](WriteSession& session) -> absl::Status {
+    ASSIGN_OR_RETURN(const Compression compression, CompressionOf(request, protocol));
+    ASSIGN_OR_RETURN(const std::string_view body,
+                     decompressor.Run(compression, request.body, kMaxWriteBytes));
+    if (protocol == Protocol::kRemoteWrite1) return DecodeRemoteWrite1(body, session);
+    if (protocol == Protocol::kRemoteWrite2) return DecodeRemoteWrite2(body, session);
+    const bool open_metrics = request.MediaType() == "application/openmetrics-text";
+    return DecodeExposition(body, open_metrics ? TextFormat::kOpenMetrics : TextFormat::kPrometheus,
+                            ingester.Now(), session);
+  });
+}
+
+HttpResponse AnswerWrite(const IngestOutcome& outcome, bool all_kept) {
+  if (outcome.status.ok()) {
+    return all_kept ? NoContentResponse() : TextResponse(400, outcome.report.Describe() + "\n");
+  }
+  HttpResponse response = TextErrorResponse(outcome.status);
+  if (absl::IsUnimplemented(outcome.status)) response.status = 415;
+  return response;
+}
+
+HttpResponse WithWrittenCounts(HttpResponse response, size_t samples) {
+  response.headers = {
+      {"X-Prometheus-Remote-Write-Samples-Written", std::to_string(samples)},
+      {"X-Prometheus-Remote-Write-Histograms-Written", "0"},
+      {"X-Prometheus-Remote-Write-Exemplars-Written", "0"},
+  };
+  return response;
+}
+
+HttpResponse RemoteWrite(Ingester& ingester, const HttpRequest& request) {
+  const absl::StatusOr<Protocol> version = RemoteWriteVersion(request);
+  const IngestOutcome outcome =
+      version.ok() ? IngestBody(ingester, request, *version) : IngestOutcome{version.status()};
+  // Version 2.0 forbids success if anything was left out. Version 1.0 does not, and a 400 for its
+  // exemplars would make senders report samples as lost that were stored.
+  const bool owes_exemplars =
+      outcome.report.exemplars > 0 && version.ok() && *version == Protocol::kRemoteWrite2;
+  return WithWrittenCounts(AnswerWrite(outcome, !outcome.report.lost_data() && !owes_exemplars),
+                           outcome.report.written);
+}
+
+HttpResponse ImportText(Ingester& ingester, const HttpRequest& request) {
+  const IngestOutcome outcome = IngestBody(ingester, request, Protocol::kText);
+  return AnswerWrite(outcome, !outcome.report.lost_data());
+}
+
+}  // namespace
+
+void AddIngestRoutes(Ingester& ingester, HttpRouter& router) {
+  // The handlers return no errors, so this sees only the server's own refusals.
+  const auto refuse = [&ingester](const absl::Status& status) {
+    if (absl::IsUnavailable(status)) ingester.NotePushBack();
+    return TextErrorResponse(status);
+  };
+  router.Add("POST", "/api/v1/write",
+             [&ingester](const HttpRequest& request) { return RemoteWrite(ingester, request); },
+             {HttpLane::kWrite, kMaxWriteBytes, [refuse](const absl::Status& status) {
+                return WithWrittenCounts(refuse(status), 0);
+              }});
+  router.Add("POST", "/api/v1/import/prometheus",
+             [&ingester](const HttpRequest& request) { return ImportText(ingester, request); },
+             {HttpLane::kWrite, kMaxWriteBytes, refuse});
+}
+
+}  // namespace tocsin::server

@@ -1,0 +1,68 @@
+// Where every protocol's samples enter the store.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <string_view>
+
+#include "base/clock.h"
+#include "server/ingest/write_session.h"
+#include "storage/store.h"
+
+namespace tocsin::server {
+
+enum class Protocol { kRemoteWrite1, kRemoteWrite2, kText, kGrpc };
+
+// Indexed by Protocol; the values of the `protocol` label in Tocsin's own metrics.
+inline constexpr std::array<std::string_view, 4> kProtocolNames = {
+    "remote_write_1", "remote_write_2", "text", "grpc"};
+
+// The sums of the reports since the start.
+struct IngestTotals {
+  std::atomic<uint64_t> written = 0;
+  std::atomic<uint64_t> refused = 0;
+  std::atomic<uint64_t> unreadable = 0;
+  std::atomic<uint64_t> histograms = 0;
+  std::atomic<uint64_t> exemplars = 0;
+};
+
+// The good part may have been stored whatever the status is.
+struct IngestOutcome {
+  absl::Status status;
+  IngestReport report;
+};
+
+// Thread-safe.
+class Ingester {
+ public:
+  // `on_push_back` is told each time that a sender is asked to try again later. The store and the
+  // clock must outlive this.
+  Ingester(Store& store, const Clock& clock, std::function<void()> on_push_back);
+
+  // Runs `decode` on a session of the workspace. The status is InvalidArgument or Unimplemented if
+  // the whole request is unusable, and Unavailable for any trouble of the store.
+  IngestOutcome Ingest(Protocol protocol, std::string_view workspace,
+                       absl::FunctionRef<absl::Status(WriteSession&)> decode);
+
+  // For a door that turned a write away, for overload, before it came here.
+  void NotePushBack();
+
+  Millis Now() const { return clock_.Now(); }
+  const IngestTotals& totals(Protocol protocol) const {
+    return totals_[static_cast<size_t>(protocol)];
+  }
+  uint64_t push_backs() const { return push_backs_; }
+
+ private:
+  Store& store_;
+  const Clock& clock_;
+  const std::function<void()> on_push_back_;
+  std::array<IngestTotals, kProtocolNames.size()> totals_;
+  std::atomic<uint64_t> push_backs_ = 0;
+};
+
+}  // namespace tocsin::server

@@ -1,0 +1,91 @@
+// What the decoders of the two versions of remote write share.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <protozero/pbf_reader.hpp>
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/status.h"
+#include "server/ingest/write_session.h"
+
+namespace tocsin::server::wire {
+
+using Reader = protozero::pbf_reader;
+
+// For a `switch` on Reader::tag_and_type(). A known number of another type is an unknown field.
+constexpr uint32_t Bytes(uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
+}
+constexpr uint32_t Varint(uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::varint);
+}
+constexpr uint32_t Fixed64(uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed64);
+}
+
+inline Reader Open(std::string_view message) { return {message.data(), message.size()}; }
+
+inline std::string_view GetBytes(Reader& reader) {
+  const protozero::data_view view = reader.get_view();
+  return {view.data(), view.size()};
+}
+
+inline Sample GetSample(Reader& parent) {
+  Sample sample;
+  for (Reader reader = parent.get_message(); reader.next();) {
+    switch (reader.tag_and_type()) {
+      case Fixed64(1):
+        sample.value = reader.get_double();
+        break;
+      case Varint(2):
+        sample.time = reader.get_int64();
+        break;
+      default:
+        reader.skip();
+    }
+  }
+  return sample;
+}
+
+// Adds the samples among `fields`, of a TimeSeries, to the session's latest series. The versions
+// differ in the numbers of the other two fields.
+template <uint32_t kHistogramField, uint32_t kExemplarField>
+void AddPoints(std::string_view fields, WriteSession& session) {
+  size_t histograms = 0;
+  for (Reader reader = Open(fields); reader.next();) {
+    if (reader.tag_and_type() == Bytes(2)) {
+      session.AddSample(GetSample(reader));
+      continue;
+    }
+    if (reader.tag_and_type() == Bytes(kHistogramField)) ++histograms;
+    if (reader.tag_and_type() == Bytes(kExemplarField)) session.SkipExemplars(1);
+    reader.skip();
+  }
+  if (histograms > 0) session.SkipHistograms(histograms);
+}
+
+// Runs `decode`, and turns what protozero throws into a status.
+template <typename Decode>
+absl::Status Decoding(const Decode& decode) {
+  try {
+    return decode();
+  } catch (const protozero::exception& error) {
+    return InvalidArgument("not valid protobuf ({})", error.what());
+  }
+}
+
+// Notes in the report that the series of that 1-based number could not be decoded. It is named by
+// as many `labels` as can be read.
+inline void SkipSeries(size_t number, const absl::Status& cause, WriteSession& session,
+                       absl::FunctionRef<absl::Status(std::vector<Label>&)> read_labels) {
+  session.SkipUnreadable([&] {
+    std::vector<Label> labels;
+    read_labels(labels).IgnoreError();
+    const std::string name = labels.empty() ? "" : " " + Labels(std::move(labels)).ToString();
+    return fmt::format("series {}{}: {}", number, name, Message(cause));
+  });
+}
+
+}  // namespace tocsin::server::wire

@@ -1,0 +1,130 @@
+#include "server/ingest/write_session.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "base/status.h"
+#include "base/strings.h"
+
+namespace tocsin::server {
+namespace {
+
+constexpr size_t kMaxReasonBytes = 4000;
+constexpr size_t kMaxNamedHistograms = 3;
+
+}  // namespace
+
+std::string IngestReport::Describe() const {
+  // Prometheus logs only the first line, so that holds the first cause too.
+  std::string text = fmt::format("samples stored: {}", written);
+  if (refused > 0) text += fmt::format("; samples refused: {}", refused);
+  if (unreadable > 0) text += fmt::format("; unreadable entries: {}", unreadable);
+  if (histograms > 0) {
+    text += fmt::format("; native histograms not stored (send classic histograms): {}, of {}",
+                        histograms, Join(histogram_series, ", "));
+  }
+  if (exemplars > 0) text += fmt::format("; exemplars not stored: {}", exemplars);
+  if (!reasons.empty()) text += "; " + Join(reasons, "\n");
+  return text;
+}
+
+void WriteSession::Reset(Store& store, std::string_view workspace) {
+  store_ = &store;
+  workspace_ = workspace;
+  report_ = {};
+  status_ = absl::OkStatus();
+  metadata_count_ = metadata_bytes_ = 0;
+}
+
+void WriteSession::Begin(Dialect dialect, LabelParser parse_labels) {
+  dialect_ = dialect;
+  parse_labels_ = std::move(parse_labels);
+  batch_.Reset(store_->hash_seed(), workspace_, dialect);
+  sources_.clear();
+  has_entry_ = false;
+}
+
+void WriteSession::SkipHistograms(size_t count) {
+  report_.histograms += count;
+  if (count == 0 || report_.histogram_series.size() == kMaxNamedHistograms) return;
+  std::vector<Label> labels;
+  const bool readable = parse_labels_(source_, labels).ok();
+  const std::string series = readable ? Labels(std::move(labels)).ToString() : "{?}";
+  report_.histogram_series.emplace_back(TruncateUtf8(series, kMaxReasonBytes));
+}
+
+void WriteSession::SkipUnreadable(absl::FunctionRef<std::string()> describe) {
+  ++report_.unreadable;
+  AddReason(describe);
+}
+
+void WriteSession::RefuseSamples(size_t count, absl::FunctionRef<std::string()> describe) {
+  report_.refused += count;
+  AddReason(describe);
+}
+
+void WriteSession::AddReason(absl::FunctionRef<std::string()> describe) {
+  if (report_.reasons.size() == WriteResult::kMaxReasons) return;
+  report_.reasons.emplace_back(TruncateUtf8(describe(), kMaxReasonBytes));
+}
+
+void WriteSession::AddMetadata(std::string_view family, MetricType type, std::string_view help,
+                               std::string_view unit) {
+  constexpr size_t kSliceBytes = size_t{1} << 20;
+  if (family.empty()) return;
+  if (metadata_count_ == metadata_.size()) metadata_.emplace_back();
+  MetricMetadata& entry = metadata_[metadata_count_++];
+  entry.family = TruncateUtf8(family, kMaxLabelValueBytes);
+  entry.type = type;
+  entry.help = TruncateUtf8(help, kMaxLabelValueBytes);
+  entry.unit = TruncateUtf8(unit, kMaxLabelNameBytes);
+  metadata_bytes_ += sizeof(entry) + entry.family.capacity() + entry.help.capacity();
+  if (metadata_bytes_ < kSliceBytes) return;
+  WriteMetadata();
+  metadata_.clear();
+}
+
+absl::Status WriteSession::Finish() {
+  WriteSlice();
+  WriteMetadata();
+  return status_;
+}
+
+void WriteSession::WriteSlice() {
+  if (status_.ok() && !sources_.empty()) {
+    const absl::StatusOr<WriteResult> result =
+        store_->Write(batch_, [this](size_t index, std::vector<Label>& labels) {
+          return parse_labels_(sources_[index], labels);
+        });
+    status_ = result.status();
+    if (result.ok()) {
+      report_.written += result->written;
+      report_.refused += result->refused;
+      for (const std::string& reason : result->reasons) AddReason([&] { return reason; });
+    }
+  }
+  batch_.Reset(store_->hash_seed(), workspace_, dialect_);
+  sources_.clear();
+  has_entry_ = false;
+}
+
+void WriteSession::WriteMetadata() {
+  if (status_.ok() && metadata_count_ > 0) {
+    const absl::Status stored =
+        store_->PutMetadata(workspace_, std::span(metadata_).first(metadata_count_));
+    if (absl::IsInvalidArgument(stored)) {
+      SkipUnreadable([&] { return fmt::format("metadata: {}", Message(stored)); });
+    } else {
+      status_ = stored;
+    }
+  }
+  metadata_count_ = metadata_bytes_ = 0;
+}
+
+MetricType MetricTypeOf(int64_t number) {
+  const bool known = number >= 0 && number < std::ssize(kMetricTypeNames);
+  return known ? static_cast<MetricType>(number) : MetricType::kUnknown;
+}
+
+}  // namespace tocsin::server

@@ -1,0 +1,108 @@
+// The samples of one request, on their way from a decoder into the store.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/store.h"
+
+namespace tocsin::server {
+
+// What became of a request.
+struct IngestReport {
+  size_t written = 0;     // samples
+  size_t refused = 0;     // samples that the store can never take
+  size_t unreadable = 0;  // lines, series or descriptions that could not be decoded
+  size_t histograms = 0;  // native histograms, which are not stored
+  size_t exemplars = 0;   // which are dropped
+  // The first few of each, as "<series or line>: <cause>" and as "<series>".
+  std::vector<std::string> reasons;
+  std::vector<std::string> histogram_series;
+
+  // Whether anything but exemplars was left out.
+  bool lost_data() const { return refused + unreadable + histograms > 0; }
+  // For the sender: the counts, then a line for each reason.
+  std::string Describe() const;
+};
+
+// Appends the labels that `source`, as given to StartSeries, stands for. See LabelResolver.
+using LabelParser =
+    std::function<absl::Status(std::string_view source, std::vector<Label>& labels)>;
+
+// A decoder calls Begin, then the others in any order, then Finish. A large request reaches the
+// store in slices, so that memory does not grow with it. Not thread-safe; reuse one to avoid
+// allocation.
+class WriteSession {
+ public:
+  static constexpr size_t kSliceSamples = 100'000;
+
+  // Starts a request. The views must last until Finish.
+  void Reset(Store& store, std::string_view workspace);
+  void Begin(Dialect dialect, LabelParser parse_labels);
+
+  // `spelling` (see WriteBatch) must last until the next call, and `source` until Finish.
+  void StartSeries(std::string_view spelling, std::string_view source) {
+    spelling_ = spelling;
+    source_ = source;
+    has_entry_ = false;
+  }
+
+  // These two add to the latest series.
+  void AddSample(Sample sample) {
+    if (batch_.sample_count() == kSliceSamples) WriteSlice();
+    if (!has_entry_) {
+      batch_.AddSeries(spelling_);
+      sources_.push_back(source_);
+      has_entry_ = true;
+    }
+    batch_.AddSample(sample);
+  }
+  void SkipHistograms(size_t count);
+
+  void SkipExemplars(size_t count) { report_.exemplars += count; }
+  // In these two, `describe` gives "<what>: <cause>", and is called only for the first few.
+  void RefuseSamples(size_t count, absl::FunctionRef<std::string()> describe);
+  void SkipUnreadable(absl::FunctionRef<std::string()> describe);
+
+  void AddMetadata(std::string_view family, MetricType type, std::string_view help,
+                   std::string_view unit);
+
+  // Stores the rest. An error is the store's, and the whole request should be sent again.
+  absl::Status Finish();
+
+  const IngestReport& report() const { return report_; }
+
+ private:
+  void AddReason(absl::FunctionRef<std::string()> describe);
+  void WriteSlice();
+  void WriteMetadata();
+
+  Store* store_ = nullptr;
+  std::string_view workspace_;
+  Dialect dialect_ = Dialect::kPacked;
+  LabelParser parse_labels_;
+
+  WriteBatch batch_;
+  std::vector<std::string_view> sources_;  // of the batch's entries
+  std::string_view spelling_;
+  std::string_view source_;
+  bool has_entry_ = false;
+
+  // Elements past the count are kept for their strings' memory.
+  std::vector<MetricMetadata> metadata_;
+  size_t metadata_count_ = 0;
+  size_t metadata_bytes_ = 0;
+
+  IngestReport report_;
+  absl::Status status_;
+};
+
+// Unknown for a number that this version does not know.
+MetricType MetricTypeOf(int64_t number);
+
+}  // namespace tocsin::server
