@@ -1,0 +1,19 @@
+// tocsin.yml, and the files that it names.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+
+#include "rules/alerting_config.h"
+
+namespace tocsin::server {
+
+struct Config {
+  rules::AlertingConfig alerting;
+};
+
+// Errors give the file, the line and the cause.
+absl::StatusOr<Config> LoadConfig(const std::filesystem::path& path);
+
+}  // namespace tocsin::server

@@ -1,0 +1,65 @@
+#include "server/serve/admin_routes.h"
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "base/strings.h"
+#include "server/http/router.h"
+#include "server/http/server.h"
+#include "server/serve/node.h"
+#include "server/serve/own_metrics.h"
+#include "server/version.h"
+
+namespace tocsin::server {
+namespace {
+
+HttpResponse IndexPage(const HttpRouter& router) {
+  std::map<std::string_view, std::vector<std::string_view>> methods;
+  for (const Route& route : router.routes()) methods[route.pattern].emplace_back(route.method);
+  std::string text = fmt::format("Tocsin {}\n\n", Version());
+  for (const auto& [pattern, names] : methods) {
+    text += fmt::format("{:<12} {}\n", Join(names, ","), pattern);
+  }
+  return TextResponse(200, std::move(text));
+}
+
+HttpResponse HealthPage(const Store& store) {
+  const absl::Status health = store.Health();
+  if (health.ok()) return TextResponse(200, "Tocsin is healthy.\n");
+  return TextResponse(503, fmt::format("Tocsin is refusing writes: {}\n", Message(health)));
+}
+
+// A failure is 500, as in Prometheus.
+HttpResponse ReloadPage(Node& node) {
+  const absl::Status status = node.Reload();
+  if (status.ok()) return TextResponse(200, "The configuration is reloaded.\n");
+  return TextResponse(500, fmt::format("the running configuration stays: {}\n", Message(status)));
+}
+
+}  // namespace
+
+void AddAdminRoutes(Node& node, const HttpServer& server, HttpRouter& router) {
+  const RouteOptions quick = {.lane = HttpLane::kHealth, .max_body_bytes = 1024};
+  router.Add("GET", "/", [&router](const HttpRequest&) { return IndexPage(router); }, quick);
+  router.Add(
+      "GET", "/-/ready", [](const HttpRequest&) { return TextResponse(200, "Tocsin is ready.\n"); },
+      quick);
+  router.Add(
+      "GET", kHealthyPath, [&node](const HttpRequest&) { return HealthPage(node.store()); }, quick);
+  router.Add("GET", "/metrics", [&node, &server](const HttpRequest&) {
+    return HttpResponse{.content_type = "text/plain; version=0.0.4; charset=utf-8",
+                        .body = OwnMetrics(node, server.Stats())};
+  });
+  for (const std::string_view method : {"POST", "PUT"}) {
+    router.Add(method, "/-/reload", [&node](const HttpRequest&) { return ReloadPage(node); });
+  }
+  router.Add("POST", "/api/v1/admin/flush",
+             [&node](const HttpRequest&) -> absl::StatusOr<HttpResponse> {
+               RETURN_IF_ERROR(node.store().Flush());
+               return NoContentResponse();
+             });
+}
+
+}  // namespace tocsin::server

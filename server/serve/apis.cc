@@ -1,0 +1,31 @@
+#include "server/serve/apis.h"
+
+#include <grpcpp/impl/service_type.h>
+
+#include <utility>
+
+#include "server/ingest/ingest_api.h"
+#include "server/reads/read_api.h"
+#include "server/rpc/grpc_door.h"
+#include "server/rpc/json_door.h"
+#include "server/serve/admin_routes.h"
+#include "server/serve/node.h"
+
+namespace tocsin::server {
+
+void AddApis(Node& node, const HttpServer& server, Apis& apis) {
+  const ReadContext reads = {
+      node.store(), node.engine(), node.clock(),
+      [&store = node.store()](std::string_view workspace) { return store.Metadata(workspace); }};
+
+  AddAdminRoutes(node, server, apis.http);
+  AddIngestRoutes(node.ingester(), apis.http);
+  AddWriteService(node.ingester(), apis.rpc, apis.grpc);
+  AddReadApi(reads, apis.http, apis.rpc);
+
+  // Last, since these take the operations that the registry has by now.
+  AddJsonRoutes(apis.rpc, apis.http);
+  for (auto& service : NewGrpcServices(apis.rpc)) apis.grpc.Add(std::move(service));
+}
+
+}  // namespace tocsin::server

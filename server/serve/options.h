@@ -1,0 +1,36 @@
+// The flags of `tocsin serve`. docs/server.md describes them.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "query/limits.h"
+#include "server/http/server.h"
+#include "storage/store_options.h"
+
+namespace tocsin::server {
+
+inline constexpr std::string_view kDefaultConfigFile = "tocsin.yml";
+
+struct NetworkOptions {
+  std::string web_address = "127.0.0.1:9480";
+  std::string grpc_address = "127.0.0.1:9481";
+  bool allow_remote_access = false;
+  GuardOptions guard;  // an empty external URL is derived from `web_address`
+  HttpOptions http;
+};
+
+struct ServeOptions {
+  std::filesystem::path data_folder = "data";
+  // A file that is named must exist. Otherwise kDefaultConfigFile is used if it does.
+  std::optional<std::filesystem::path> config_file;
+  StoreOptions store;
+  query::EngineOptions query;
+  Millis rules_grace = 5 * kMinute;
+  NetworkOptions network;
+};
+
+}  // namespace tocsin::server

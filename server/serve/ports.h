@@ -1,0 +1,29 @@
+// The two ports, checked and bound before anything else is touched.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <string_view>
+
+#include "server/http/server.h"
+#include "server/net/listen_address.h"
+#include "server/serve/options.h"
+
+namespace tocsin::server {
+
+// The address that `flag` gives as `text`. One beyond loopback is refused unless `allow_remote`.
+absl::StatusOr<ListenAddress> CheckListenAddress(std::string_view flag, std::string_view text,
+                                                 bool allow_remote);
+
+struct Ports {
+  ListeningSocket web;
+  ListeningSocket grpc;
+  std::string external_url;  // without a final slash
+  HttpOptions http;          // with its guard
+};
+
+// Errors name the flag.
+absl::StatusOr<Ports> OpenPorts(const NetworkOptions& options);
+
+}  // namespace tocsin::server

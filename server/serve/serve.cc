@@ -1,0 +1,62 @@
+#include "server/serve/serve.h"
+
+#include <csignal>
+#include <memory>
+#include <utility>
+
+#include "base/log.h"
+#include "base/status.h"
+#include "server/grpc/server.h"
+#include "server/http/server.h"
+#include "server/serve/apis.h"
+#include "server/serve/node.h"
+#include "server/serve/ports.h"
+#include "server/version.h"
+
+namespace tocsin::server {
+namespace {
+
+// Threads inherit the mask, so these signals reach only the one that waits for them.
+sigset_t HoldSignals() {
+  sigset_t held;
+  sigemptyset(&held);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&held, number);
+  pthread_sigmask(SIG_BLOCK, &held, nullptr);
+  // A closed socket and a file at its size limit are errors of one write, not the end.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+  return held;
+}
+
+// Opens both doors to the node, and closes them when told to stop.
+absl::Status ServeUntilStopped(Node& node, HttpServer& http, ListeningSocket grpc_socket,
+                               const sigset_t& signals) {
+  Apis apis;
+  AddApis(node, http, apis);
+  const std::string grpc_address = grpc_socket.address().ToString();
+  ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(std::move(grpc_socket), apis.grpc));
+  node.Start();
+  http.Serve(apis.http);
+  LogInfo("ready: HTTP on http://{}, gRPC on {}", http.address().ToString(), grpc_address);
+
+  for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP;) {
+    node.Reload().IgnoreError();  // It has logged the outcome.
+  }
+  LogInfo("stopping");
+  apis.rpc.Stop();
+  http.Stop();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Serve(const ServeOptions& options, const Clock& clock) {
+  const sigset_t signals = HoldSignals();
+  ASSIGN_OR_RETURN(Ports ports, OpenPorts(options.network));
+  LogInfo("Tocsin {} is starting, with its data in {}", Version(), options.data_folder.string());
+  const auto http = HttpServer::Start(std::move(ports.web), std::move(ports.http));
+  ASSIGN_OR_RETURN(const auto node, Node::Open(options, std::move(ports.external_url), clock));
+  RETURN_IF_ERROR(ServeUntilStopped(*node, *http, std::move(ports.grpc), signals));
+  return node->Stop();
+}
+
+}  // namespace tocsin::server
