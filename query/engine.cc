@@ -1,0 +1,106 @@
+#include "query/engine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "base/time_text.h"
+#include "query/admission.h"
+#include "query/eval/evaluator.h"
+#include "query/eval/output.h"
+#include "query/parser.h"
+
+namespace tocsin::query {
+namespace {
+
+// Far beyond any data, and far enough from the ends of Millis that no sum of times overflows.
+constexpr Millis kFarthestTime = Millis{1} << 60;
+
+absl::StatusOr<Steps> CheckTiming(const Timing& timing, ValueType type, int64_t max_steps) {
+  for (const Millis time : {timing.start, timing.end}) {
+    if (time < -kFarthestTime || time > kFarthestTime) {
+      return InvalidArgument("the time {} is too far from 1970", ToSeconds(time));
+    }
+  }
+  if (!timing.step) return Steps{.start = timing.start};
+  if (type != ValueType::kScalar && type != ValueType::kVector) {
+    return InvalidArgument(
+        R"(invalid expression type "{}" for range query, must be scalar or instant vector)",
+        Describe(type));
+  }
+  if (*timing.step <= 0) {
+    return InvalidArgument("the step is {}; it must be at least 1ms", FormatDuration(*timing.step));
+  }
+  if (timing.end < timing.start) return InvalidArgument("the end must not be before the start");
+  return MakeSteps(timing.start, timing.end, *timing.step, max_steps, "query");
+}
+
+// A setting of the request, unless it is missing or not positive.
+Millis DurationOr(std::optional<Millis> requested, Millis otherwise) {
+  return std::clamp<Millis>(requested > 0 ? *requested : otherwise, 1, kFarthestTime);
+}
+
+absl::StatusOr<Result> EvaluateQuery(Context& context, const Environment& environment,
+                                     const Expr& expr, const Steps& steps, bool is_range) {
+  Evaluator evaluator(context, environment);
+  if (expr.type == ValueType::kString) {
+    return Result{.type = ValueType::kString, .text = std::string(EvaluateString(expr))};
+  }
+  if (expr.type == ValueType::kMatrix) {
+    ASSIGN_OR_RETURN(const RangeVector range, evaluator.EvaluateRange(expr, steps));
+    return ResultOfRange(context, range);
+  }
+  Vector vector;
+  if (expr.type == ValueType::kScalar) {
+    ASSIGN_OR_RETURN(Scalar scalar, evaluator.EvaluateScalar(expr, steps));
+    ASSIGN_OR_RETURN(vector, SingleRow(context, steps, {}, std::move(scalar)));
+  } else {
+    ASSIGN_OR_RETURN(vector, evaluator.EvaluateVector(expr, steps));
+  }
+  return ResultOfVector(context, is_range ? ValueType::kMatrix : expr.type, std::move(vector));
+}
+
+}  // namespace
+
+Engine::Engine(const EngineOptions& options, ThreadPool* pool)
+    : admission_(std::make_unique<Admission>(options)), pool_(pool) {}
+
+Engine::~Engine() = default;
+
+absl::StatusOr<Result> Engine::Query(const SeriesSource& source, const Expr& expr,
+                                     const Request& request) const {
+  const Timing& timing = request.timing;
+  const Environment environment{
+      .source = source,
+      .workspace = request.workspace,
+      .start = timing.start,
+      .end = timing.end,
+      .lookback = DurationOr(request.lookback, options().lookback),
+      .subquery_step = DurationOr(request.subquery_step, options().subquery_step),
+      .max_steps = request.max_steps.value_or(options().max_steps)};
+  ASSIGN_OR_RETURN(const Steps steps, CheckTiming(timing, expr.type, environment.max_steps));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Ticket> ticket, Admit(request.read));
+  Context context(*ticket, pool_);
+  ASSIGN_OR_RETURN(Result result,
+                   EvaluateQuery(context, environment, expr, steps, timing.step.has_value()));
+  context.CopyNotesTo(result);
+  return result;
+}
+
+absl::StatusOr<Result> Engine::Query(const SeriesSource& source, std::string_view text,
+                                     const Request& request) const {
+  ASSIGN_OR_RETURN(const ExprPtr expr, ParseExpr(text, options().parse));
+  return Query(source, *expr, request);
+}
+
+absl::StatusOr<std::unique_ptr<Ticket>> Engine::Admit(const ReadOptions& options) const {
+  return admission_->Admit(options);
+}
+
+const EngineOptions& Engine::options() const { return admission_->options(); }
+
+EngineStats Engine::stats() const {
+  return {admission_->running(), admission_->waiting(), admission_->memory_bytes()};
+}
+
+}  // namespace tocsin::query

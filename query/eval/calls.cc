@@ -1,0 +1,174 @@
+// The Evaluator's functions: evaluates their arguments and hands them to an operator.
+#include <algorithm>
+
+#include "base/strings.h"
+#include "query/eval/aggregate.h"
+#include "query/eval/evaluator.h"
+#include "query/eval/histograms.h"
+#include "query/eval/label_functions.h"
+#include "query/eval/pointwise.h"
+#include "query/eval/ranking.h"
+#include "query/eval/window_functions.h"
+
+namespace tocsin::query {
+namespace {
+
+bool MayBeCounter(std::string_view name) {
+  return name.empty() || name.ends_with("_total") || name.ends_with("_sum") ||
+         name.ends_with("_count") || name.ends_with("_bucket");
+}
+
+// Adds an info for each metric in `rates` that has values and is not named like a counter.
+void NoteDoubtfulCounters(Context& context, Vector& rates, Position position) {
+  if (rates.size() == 0) return;
+  if (rates.labels.one_name() && MayBeCounter(rates.labels[0].Get(kMetricNameLabel))) return;
+  rates.rows = MakeRows([&context, position, input = rates.rows, labels = rates.labels,
+                         last_noted = std::vector<std::string_view>(context.workers())](
+                            size_t row, size_t worker, std::span<double> out) mutable {
+    RETURN_IF_ERROR(input->Read(row, worker, out));
+    const std::string_view name = labels[row].Get(kMetricNameLabel);
+    if (name != last_noted[worker] && !MayBeCounter(name) && std::ranges::any_of(out, IsPresent)) {
+      last_noted[worker] = name;
+      context.Inform(
+          "metric might not be a counter, name does not end in _total/_sum/_count/_bucket: " +
+              Quote(name),
+          position);
+    }
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace
+
+Evaluator::CallHandler Evaluator::FindHandler(std::string_view function) {
+  constexpr std::pair<std::string_view, CallHandler> kByPrefix[] = {
+      {"absent", &Evaluator::CallAbsent},        {"clamp", &Evaluator::CallClamp},
+      {"histogram_", &Evaluator::CallHistogram}, {"label_", &Evaluator::CallLabel},
+      {"round", &Evaluator::CallRound},          {"sort", &Evaluator::CallSort},
+      {"timestamp", &Evaluator::CallTimestamp},  {"vector", &Evaluator::CallVector},
+  };
+  for (const auto& [prefix, handler] : kByPrefix) {
+    if (function.starts_with(prefix)) return handler;
+  }
+  if (FindWindowFunction(function)) return &Evaluator::CallWindow;
+  TOCSIN_CHECK(FindMathFunction(function) != nullptr);
+  return &Evaluator::CallMath;
+}
+
+absl::StatusOr<Vector> Evaluator::CallAbsent(const Expr&, const Call& call, const Steps& steps) {
+  const Expr& argument = *call.arguments[0];
+  if (argument.type == ValueType::kVector) {
+    ASSIGN_OR_RETURN(const Vector input, EvaluateVector(argument, steps));
+    return Absence(context_, input, LabelsOfAbsent(argument));
+  }
+  ASSIGN_OR_RETURN(RangeVector range, EvaluateRange(argument, steps));
+  const WindowFunction presence = *FindWindowFunction("present_over_time");
+  return Absence(context_, ApplyWindowFunction(context_, steps, std::move(range), presence),
+                 LabelsOfAbsent(argument));
+}
+
+absl::StatusOr<Vector> Evaluator::CallClamp(const Expr&, const Call& call, const Steps& steps) {
+  ASSIGN_OR_RETURN(Vector input, EvaluateVector(*call.arguments[0], steps));
+  Scalar low;
+  Scalar high;
+  if (call.function != "clamp_max") {
+    ASSIGN_OR_RETURN(low, EvaluateScalar(*call.arguments[1], steps));
+  }
+  if (call.function != "clamp_min") {
+    ASSIGN_OR_RETURN(high, EvaluateScalar(*call.arguments.back(), steps));
+  }
+  return Clamp(context_, std::move(input), std::move(low), std::move(high));
+}
+
+absl::StatusOr<Vector> Evaluator::CallHistogram(const Expr&, const Call& call, const Steps& steps) {
+  const Expr& argument = *call.arguments.back();
+  ASSIGN_OR_RETURN(const Vector buckets, EvaluateVector(argument, steps));
+  if (call.function == "histogram_quantile") {
+    ASSIGN_OR_RETURN(Scalar q, EvaluateQuantile(*call.arguments[0], steps));
+    return HistogramQuantile(context_, std::move(q), buckets, argument.position);
+  }
+  if (call.function == "histogram_fraction") {
+    ASSIGN_OR_RETURN(Scalar low, EvaluateScalar(*call.arguments[0], steps));
+    ASSIGN_OR_RETURN(Scalar high, EvaluateScalar(*call.arguments[1], steps));
+    return HistogramFraction(context_, std::move(low), std::move(high), buckets, argument.position);
+  }
+  // The others read native histograms and ignore floats.
+  return EmptyVector(context_, steps);
+}
+
+absl::StatusOr<Vector> Evaluator::CallLabel(const Expr&, const Call& call, const Steps& steps) {
+  ASSIGN_OR_RETURN(Vector input, EvaluateVector(*call.arguments[0], steps));
+  std::vector<std::string_view> strings;
+  for (const ExprPtr& argument : std::span(call.arguments).subspan(1)) {
+    strings.push_back(EvaluateString(*argument));
+  }
+  const auto apply = call.function == "label_join" ? LabelJoin : LabelReplace;
+  return apply(context_, std::move(input), strings);
+}
+
+absl::StatusOr<Vector> Evaluator::CallMath(const Expr& expr, const Call& call, const Steps& steps) {
+  // The date functions default to vector(time()).
+  ASSIGN_OR_RETURN(Vector input, call.arguments.empty()
+                                     ? CallVector(expr, call, steps)
+                                     : EvaluateVector(*call.arguments[0], steps));
+  return ApplyMath(context_, std::move(input), FindMathFunction(call.function));
+}
+
+absl::StatusOr<Vector> Evaluator::CallRound(const Expr&, const Call& call, const Steps& steps) {
+  ASSIGN_OR_RETURN(Vector input, EvaluateVector(*call.arguments[0], steps));
+  ASSIGN_OR_RETURN(Scalar nearest, call.arguments.size() == 1
+                                       ? MakeScalar(context_, steps, 1)
+                                       : EvaluateScalar(*call.arguments[1], steps));
+  return Round(context_, std::move(input), std::move(nearest));
+}
+
+absl::StatusOr<Vector> Evaluator::CallSort(const Expr& expr, const Call& call, const Steps& steps) {
+  ASSIGN_OR_RETURN(Vector input, EvaluateVector(*call.arguments[0], steps));
+  if (steps.count == 1)
+    return SortByValue(context_, call.function == "sort_desc", std::move(input));
+  context_.Warn("sort is ineffective for range queries since results are always ordered by labels",
+                expr.position);
+  return input;
+}
+
+absl::StatusOr<Vector> Evaluator::CallTimestamp(const Expr&, const Call& call, const Steps& steps) {
+  // Only a selector's values have times of their own; all others are made at the step.
+  if (const auto* selector = SkipParens(*call.arguments[0]).As<VectorSelector>()) {
+    ASSIGN_OR_RETURN(Vector times, SelectLatest(*selector, LatestTime(), steps));
+    return DropNames(context_, std::move(times));
+  }
+  ASSIGN_OR_RETURN(Vector input, EvaluateVector(*call.arguments[0], steps));
+  return DropNames(context_,
+                   Transform(context_, std::move(input), [steps](std::span<double> values) {
+                     for (size_t step = 0; step < values.size(); ++step) {
+                       if (IsPresent(values[step])) values[step] = ToSeconds(steps.at(step));
+                     }
+                   }));
+}
+
+absl::StatusOr<Vector> Evaluator::CallVector(const Expr&, const Call& call, const Steps& steps) {
+  ASSIGN_OR_RETURN(Scalar values, call.arguments.empty()
+                                      ? StepTimes(context_, steps)
+                                      : EvaluateScalar(*call.arguments[0], steps));
+  return SingleRow(context_, steps, {}, std::move(values));
+}
+
+absl::StatusOr<Vector> Evaluator::CallWindow(const Expr&, const Call& call, const Steps& steps) {
+  const bool is_quantile = call.function == "quantile_over_time";
+  const Expr& argument = *call.arguments[is_quantile ? 1 : 0];
+  ASSIGN_OR_RETURN(RangeVector range, EvaluateRange(argument, steps));
+  Scalar parameter;
+  if (call.arguments.size() == 2) {
+    ASSIGN_OR_RETURN(parameter, is_quantile ? EvaluateQuantile(*call.arguments[0], steps)
+                                            : EvaluateScalar(*call.arguments[1], steps));
+  }
+  Vector output = ApplyWindowFunction(context_, steps, std::move(range),
+                                      *FindWindowFunction(call.function), std::move(parameter));
+  if (call.function == "last_over_time") return output;
+  if (call.function == "rate" || call.function == "increase") {
+    NoteDoubtfulCounters(context_, output, argument.position);
+  }
+  return DropNames(context_, std::move(output));
+}
+
+}  // namespace tocsin::query

@@ -1,0 +1,99 @@
+// What all parts of one running query share: its limits, its threads and its notes.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+#include <absl/synchronization/mutex.h>
+
+#include <cstddef>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "query/ast.h"
+#include "query/result.h"
+#include "query/ticket.h"
+
+namespace tocsin::query {
+
+// The times at which an expression is evaluated.
+struct Steps {
+  Millis start = 0;
+  Millis interval = 0;
+  size_t count = 1;
+
+  Millis at(size_t step) const { return start + static_cast<Millis>(step) * interval; }
+  Millis last() const { return at(count - 1); }
+};
+
+constexpr double ToSeconds(Millis time) { return static_cast<double>(time) / kSecond; }
+
+// A `worker` is an index below workers() that only one thread uses at a time; outside ForEach it is
+// 0. Calls that take one, Warn and Inform are thread-safe.
+class Context {
+ public:
+  // `pool` may be null.
+  Context(Ticket& ticket, ThreadPool* pool)
+      : ticket_(ticket), pool_(pool), meters_(pool == nullptr ? 1 : pool->width()) {}
+
+  Ticket& ticket() const { return ticket_; }
+  size_t workers() const { return meters_.size(); }
+
+  // Counts work, in units of about one sample handled, and now and then checks the ticket.
+  absl::Status Spend(size_t worker, size_t work) {
+    Meter& meter = meters_[worker];
+    meter.spent += work;
+    if (meter.spent < meter.next_check) return absl::OkStatus();
+    meter.next_check = meter.spent + kWorkBetweenChecks;
+    return ticket_.Check();
+  }
+
+  // Calls `body` for each index below `count`, or until one fails. It starts on this thread and
+  // brings in the pool once the work spent shows that to be worth it. Must not be nested.
+  absl::Status ForEach(size_t count,
+                       absl::FunctionRef<absl::Status(size_t index, size_t worker)> body);
+
+  void Warn(std::string_view message, Position position);
+  void Inform(std::string_view message, Position position);
+  void CopyNotesTo(Result& result);
+
+ private:
+  static constexpr size_t kWorkBetweenChecks = 1 << 16;
+
+  // A cache line each.
+  struct alignas(64) Meter {
+    size_t spent = 0;
+    size_t next_check = kWorkBetweenChecks;
+  };
+
+  Ticket& ticket_;
+  ThreadPool* const pool_;
+  std::vector<Meter> meters_;
+
+  absl::Mutex mutex_;
+  std::set<std::string> warnings_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> infos_ ABSL_GUARDED_BY(mutex_);
+};
+
+// A `T` for each worker that asks for one.
+template <typename T>
+class PerWorker {
+ public:
+  explicit PerWorker(Context& context) : context_(context), items_(context.workers()) {}
+
+  // A worker's first call makes its T from the context.
+  T& operator[](size_t worker) {
+    if (!items_[worker]) items_[worker] = std::make_unique<T>(context_);
+    return *items_[worker];
+  }
+
+ private:
+  Context& context_;
+  std::vector<std::unique_ptr<T>> items_;
+};
+
+}  // namespace tocsin::query

@@ -1,0 +1,158 @@
+#include "query/eval/pointwise.h"
+
+#include <absl/time/civil_time.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "query/accumulators.h"
+#include "query/arithmetic.h"
+
+namespace tocsin::query {
+namespace {
+
+// A field of the UTC time that is `seconds` after 1970.
+template <int64_t (*kField)(absl::CivilSecond)>
+double DateField(double seconds) {
+  if (!(std::abs(seconds) < 0x1p63)) return kNaN;
+  return kField(absl::CivilSecond(1970) + static_cast<int64_t>(seconds));
+}
+
+int64_t YearOf(absl::CivilSecond time) { return time.year(); }
+int64_t MonthOf(absl::CivilSecond time) { return time.month(); }
+int64_t DayOf(absl::CivilSecond time) { return time.day(); }
+int64_t HourOf(absl::CivilSecond time) { return time.hour(); }
+int64_t MinuteOf(absl::CivilSecond time) { return time.minute(); }
+int64_t YearDayOf(absl::CivilSecond time) { return absl::GetYearDay(time); }
+// Abseil's week starts on Monday, and PromQL's on Sunday.
+int64_t WeekdayOf(absl::CivilSecond time) {
+  return (static_cast<int64_t>(absl::GetWeekday(time)) + 1) % 7;
+}
+int64_t MonthLengthOf(absl::CivilSecond time) {
+  return (absl::CivilDay(absl::CivilMonth(time) + 1) - 1).day();
+}
+
+constexpr std::pair<std::string_view, MathFunction> kMathFunctions[] = {
+    {"abs", [](double x) { return std::abs(x); }},
+    {"acos", [](double x) { return std::acos(x); }},
+    {"acosh", [](double x) { return std::acosh(x); }},
+    {"asin", [](double x) { return std::asin(x); }},
+    {"asinh", [](double x) { return std::asinh(x); }},
+    {"atan", [](double x) { return std::atan(x); }},
+    {"atanh", [](double x) { return std::atanh(x); }},
+    {"ceil", [](double x) { return std::ceil(x); }},
+    {"cos", [](double x) { return std::cos(x); }},
+    {"cosh", [](double x) { return std::cosh(x); }},
+    {"day_of_month", DateField<DayOf>},
+    {"day_of_week", DateField<WeekdayOf>},
+    {"day_of_year", DateField<YearDayOf>},
+    {"days_in_month", DateField<MonthLengthOf>},
+    {"deg", [](double x) { return x * 180 / std::numbers::pi; }},
+    {"exp", [](double x) { return std::exp(x); }},
+    {"floor", [](double x) { return std::floor(x); }},
+    {"hour", DateField<HourOf>},
+    {"ln", [](double x) { return std::log(x); }},
+    {"log10", [](double x) { return std::log10(x); }},
+    {"log2", [](double x) { return std::log2(x); }},
+    {"minute", DateField<MinuteOf>},
+    {"month", DateField<MonthOf>},
+    {"rad", [](double x) { return x * std::numbers::pi / 180; }},
+    {"sgn", [](double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }},
+    {"sin", [](double x) { return std::sin(x); }},
+    {"sinh", [](double x) { return std::sinh(x); }},
+    {"sqrt", [](double x) { return std::sqrt(x); }},
+    {"tan", [](double x) { return std::tan(x); }},
+    {"tanh", [](double x) { return std::tanh(x); }},
+    {"year", DateField<YearOf>},
+};
+
+// Replaces each value by `change(value, step)`.
+template <typename Change>
+absl::StatusOr<Vector> MapValues(Context& context, Vector input, Change change) {
+  auto change_row = [change = std::move(change)](std::span<double> values) {
+    for (size_t step = 0; step < values.size(); ++step) {
+      if (IsPresent(values[step])) values[step] = change(values[step], step);
+    }
+  };
+  return DropNames(context, Transform(context, std::move(input), std::move(change_row)));
+}
+
+// One loop an operator, so that the choice is not made again for each value.
+template <BinaryOp kOp>
+void CombineAs(bool filter, std::span<const double> left, std::span<const double> right,
+               std::span<const double> passed, std::span<double> out) {
+  for (size_t step = 0; step < out.size(); ++step) {
+    if (!IsPresent(left[step]) || !IsPresent(right[step])) {
+      out[step] = Absent();
+    } else if (IsComparison(kOp) && filter) {
+      out[step] = Compare(kOp, left[step], right[step]) ? passed[step] : Absent();
+    } else {
+      out[step] = Calculate(kOp, left[step], right[step]);
+    }
+  }
+}
+
+template <size_t... kOps>
+constexpr auto ListCombiners(std::index_sequence<kOps...>) {
+  return std::array{CombineAs<static_cast<BinaryOp>(kOps)>...};
+}
+
+}  // namespace
+
+MathFunction FindMathFunction(std::string_view name) {
+  for (const auto& [known, function] : kMathFunctions) {
+    if (known == name) return function;
+  }
+  return nullptr;
+}
+
+absl::StatusOr<Vector> ApplyMath(Context& context, Vector input, MathFunction function) {
+  return MapValues(context, std::move(input),
+                   [function](double value, size_t) { return function(value); });
+}
+
+absl::StatusOr<Vector> Round(Context& context, Vector input, Scalar nearest) {
+  return MapValues(context, std::move(input),
+                   [nearest = std::move(nearest)](double value, size_t step) {
+                     // Dividing by the inverse gives 0.3 for three tenths, where multiplying would
+                     // not.
+                     const double inverse = 1 / (*nearest)[step];
+                     return std::floor(value * inverse + 0.5) / inverse;
+                   });
+}
+
+absl::StatusOr<Vector> Clamp(Context& context, Vector input, Scalar low, Scalar high) {
+  auto clamp = [low = std::move(low), high = std::move(high)](double value, size_t step) {
+    const double least = low ? (*low)[step] : -kInfinity;
+    const double most = high ? (*high)[step] : kInfinity;
+    if (most < least) return Absent();
+    return std::isnan(least) || std::isnan(most) ? kNaN : std::clamp(value, least, most);
+  };
+  return MapValues(context, std::move(input), std::move(clamp));
+}
+
+void Combine(const Binary& binary, std::span<const double> left, std::span<const double> right,
+             std::span<const double> passed, std::span<double> out) {
+  static constexpr auto kCombiners =
+      ListCombiners(std::make_index_sequence<static_cast<size_t>(BinaryOp::kAnd)>());
+  kCombiners[static_cast<size_t>(binary.op)](IsFilter(binary), left, right, passed, out);
+}
+
+absl::StatusOr<Vector> CombineWithScalar(Context& context, const Binary& binary, Vector vector,
+                                         Scalar scalar) {
+  auto combine = [&binary, scalar = std::move(scalar)](std::span<double> values) {
+    if (binary.left->type == ValueType::kScalar) {
+      Combine(binary, scalar->span(), values, values, values);
+    } else {
+      Combine(binary, values, scalar->span(), values, values);
+    }
+  };
+  Vector combined = Transform(context, std::move(vector), std::move(combine));
+  if (IsFilter(binary)) return combined;
+  return DropNames(context, std::move(combined));
+}
+
+}  // namespace tocsin::query

@@ -1,0 +1,86 @@
+// Range vectors, and how a function is run over each window of their series.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "query/eval/context.h"
+#include "query/eval/vector.h"
+#include "storage/series_source.h"
+
+namespace tocsin::query {
+
+// At each step, the samples after `ends.at(step) - length` and up to `ends.at(step)`.
+struct RangeVector {
+  RowLabels labels;
+  // Keeps the series alive, and must outlive the readers.
+  std::function<std::unique_ptr<SeriesReader>(size_t worker)> new_reader;
+  Steps ends;
+  Millis length = 0;
+};
+
+// The values of `vector` as samples at its steps: a subquery.
+RangeVector ToRange(Context& context, Vector vector, const Steps& ends, Millis length);
+
+// Indexes into the samples of one series.
+struct Window {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  size_t size() const { return end - begin; }
+  bool empty() const { return begin == end; }
+};
+
+// One series with its windows, one a step. Neither end of a window ever moves back.
+struct WindowedSeries {
+  std::span<const Millis> times;
+  std::span<const double> values;
+  std::span<const Window> windows;
+  // Whether the kernel's previous series had these times, as series of one scrape do.
+  bool same_times = false;
+};
+
+struct KernelSetup {
+  Context& context;
+  size_t worker = 0;
+  Steps steps;
+  Steps ends;
+  Millis length = 0;
+  std::span<const double> parameter;  // The function's scalar argument, if it has one.
+};
+
+// A function of a window, for all steps of a series. Each worker has its own.
+class WindowKernel {
+ public:
+  virtual ~WindowKernel() = default;
+  // A kernel that does more than a few passes over samples and steps must call Context::Spend.
+  virtual absl::Status Run(const WindowedSeries& series, std::span<double> out) = 0;
+};
+
+struct WindowFunction {
+  std::unique_ptr<WindowKernel> (*new_kernel)(const KernelSetup&) = nullptr;
+  bool sees_stale_markers = false;
+};
+
+// The labels stay as they are. `parameter` may be null.
+Vector ApplyWindowFunction(Context& context, const Steps& steps, RangeVector range,
+                           WindowFunction function, Scalar parameter = nullptr);
+
+// Copies samples without their stale markers, where there are any.
+class StaleFilter {
+ public:
+  explicit StaleFilter(Context& context) : times_(context), values_(context) {}
+
+  // Valid until the next call, and as long as `samples` is.
+  absl::StatusOr<SampleSpan> Apply(SampleSpan samples);
+
+ private:
+  Buffer<Millis> times_;
+  Buffer<double> values_;
+};
+
+}  // namespace tocsin::query
