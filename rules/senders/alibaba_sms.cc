@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/json_writer.h"
@@ -47,7 +46,7 @@ std::string AlibabaVariable(std::string_view text) {
 
 TextPairs BuiltInVariables(const Notice& notice) {
   const std::vector<AlertWords> alerts = DescribeAlerts(notice);
-  const AlertWords& first = *std::ranges::find(alerts, false, &AlertWords::superseded);
+  const AlertWords& first = LeadingAlert(alerts);
   return {{"status", first.state},    {"name", first.name},
           {"labels", first.labels},   {"value", first.value},
           {"summary", first.summary}, {"count", std::to_string(alerts.size())}};

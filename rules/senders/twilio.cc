@@ -1,6 +1,5 @@
 #include "rules/senders/twilio.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/strings.h"
@@ -72,7 +71,7 @@ class TwilioSmsSender final : public TwilioSender {
 
 std::string Speech(const Notice& notice) {
   const std::vector<AlertWords> alerts = DescribeAlerts(notice);
-  const AlertWords& first = *std::ranges::find(alerts, false, &AlertWords::superseded);
+  const AlertWords& first = LeadingAlert(alerts);
   std::string speech = fmt::format("This is Tocsin. {}: {}.", ToLower(first.state), first.name);
   if (!first.summary.empty()) speech += " " + Shorten(first.summary, 300);
   if (alerts.size() > 1) speech += fmt::format(" And {} more.", alerts.size() - 1);

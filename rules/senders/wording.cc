@@ -120,11 +120,18 @@ std::vector<AlertWords> DescribeAlerts(const Notice& notice) {
   std::vector<AlertWords> alerts;
   alerts.reserve(notice.alerts.size());
   for (const NoticeAlert& alert : notice.alerts) alerts.push_back(Describe(notice, alert));
-  if (notice.digest_of > 0) return alerts;
+  // Other notices come in an order that matters: a digest's, or the news before what was known.
+  if (notice.reason != Notice::Reason::kFirst && notice.reason != Notice::Reason::kRepeat) {
+    return alerts;
+  }
   std::ranges::stable_sort(alerts, std::greater(), [](const AlertWords& words) {
     return std::pair(words.alert->firing(), words.alert->level);
   });
   return alerts;
+}
+
+const AlertWords& LeadingAlert(const std::vector<AlertWords>& alerts) {
+  return *std::ranges::find(alerts, false, &AlertWords::superseded);
 }
 
 std::string Headline(const Notice& notice) {

@@ -25,8 +25,11 @@ struct AlertWords {
   std::string time;     // "since ..." or "from ... to ..."
 };
 
-// The most urgent first.
+// The news first and, where all or nothing is news, the most urgent.
 std::vector<AlertWords> DescribeAlerts(const Notice& notice);
+
+// The one to name where there is room for only one.
+const AlertWords& LeadingAlert(const std::vector<AlertWords>& alerts);
 
 // Such as "[FIRING:2] critical: CardHot (cluster=a)". One line of at most 200 bytes.
 std::string Headline(const Notice& notice);

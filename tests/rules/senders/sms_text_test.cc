@@ -26,11 +26,14 @@ TEST(SmsTextTest, SaysWhatHappenedInFewWords) {
   using enum NoticeAlert::State;
   Notice mixed = StormNotice(2, "hot");
   mixed.alerts[0].state = kRecovered;
+  Notice news = mixed;
+  news.reason = Notice::Reason::kSomeResolved;
   const std::pair<Notice, std::string_view> kCases[] = {
       {HotCardNotice(), "FIRING critical: CardHot, value 95. GPU is at 95C. gpu=3"},
       {EndedNotice(kRecovered), "RESOLVED: CardHot, now 41.5. gpu=3"},
       {EndedNotice(kDataStopped), "DATA STOPPED: CardHot, last value 41.5. gpu=3"},
       {EndedNotice(kEndedLastFiring), "RESOLVED: CardHot, last firing value 41.5. gpu=3"},
+      {news, "RESOLVED: CardHot, now 95. gpu=0\nFIRING critical: CardHot, value 95. gpu=1"},
       {mixed, "FIRING critical: CardHot, value 95. hot. gpu=1\nRESOLVED: CardHot, now 95. gpu=0"},
   };
   for (const auto& [notice, want] : kCases) EXPECT_EQ(SmsText(notice, {}, kSendTime), want);
