@@ -148,6 +148,9 @@ absl::StatusOr<const Signature*> FindSignature(std::string_view name) {
   for (const Signature& signature : kSignatures) known.push_back(signature.name);
   for (int op = 0; op < kAggregateOps; ++op) known.push_back(Name(static_cast<AggregateOp>(op)));
   const std::string_view shown = TruncateUtf8(name, 100);
+  // Of equally near names, one that was merely cut short is the likeliest: "rat" is not "rad".
+  std::ranges::stable_partition(known,
+                                [&](std::string_view one) { return one.starts_with(shown); });
   const std::optional<std::string_view> nearest = Nearest(ToLower(shown), known);
   return InvalidArgument("unknown function with name {}{}", Quote(shown),
                          nearest ? fmt::format("; did you mean {}?", Quote(*nearest)) : "");

@@ -1,0 +1,19 @@
+// Runs test scripts in the syntax of Prometheus's promqltest over a MemorySource.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tocsin::query {
+
+struct ScriptReport {
+  int passed = 0;
+  int skipped = 0;  // For needing native histograms or one of Prometheus's feature flags.
+  std::vector<std::string> failures;
+};
+
+// Checks values, labels, order, errors, warnings and infos.
+ScriptReport RunScript(std::string_view text);
+
+}  // namespace tocsin::query
