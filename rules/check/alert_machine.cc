@@ -133,6 +133,7 @@ class AlertMachine::Stepper {
 
     const std::optional<Level> reached = Count(alert, match.verdict);
     alert.clear_since = alert.missing_since = std::nullopt;
+    alert.awaits_senders = false;
     if (!alert.pending()) ApplyLongerFor(alert);
     if (alert.pending()) alert.active_at = std::min(alert.active_at, now_);
     if (reached && (!alert.pending() || now_ - alert.active_at >= rule_.hold_for)) {
@@ -302,6 +303,9 @@ class AlertMachine::Stepper {
 
   void WaitForSenders(AlertState& alert) {
     if (alert.pending()) return;
+    if (!std::exchange(alert.awaits_senders, true)) {
+      RecordHold(alert, "it is missing while senders catch up; the grace period", std::nullopt);
+    }
     const bool resumed = alert.activity == Activity::kSuspended;
     Fire(alert);
     Finish(alert, resumed);
@@ -327,7 +331,8 @@ class AlertMachine::Stepper {
     Finish(alert, changed);
   }
 
-  void RecordHold(const AlertState& alert, std::string_view cause, Millis until) {
+  // What is withheld here is the alert's end.
+  void RecordHold(const AlertState& alert, std::string_view cause, std::optional<Millis> until) {
     machine_
         .Record(EventKind::kWithheld, alert, now_, fmt::format("{} keeps it firing", cause),
                 outcome_)

@@ -47,6 +47,8 @@ struct AlertState : Progress {
   // These two change at every check, and reach the disk only along with something else.
   Labels annotations;
   std::optional<double> value;
+  // Whether the last check missed it during the grace period. Not stored.
+  bool awaits_senders = false;
 
   bool pending() const { return activity == Activity::kPending; }
 };

@@ -1,7 +1,4 @@
-// The state of alert machines on disk. Owns the keys that start with "r/".
-//
-//   "r/" string(workspace) string(rule) 'a' big-endian id   an AlertState: see state_store.cc
-//   "r/" string(workspace) string(rule) 'w' packed labels   a watched series; the value is empty
+// The state of alert machines on disk. Owns the keys that start with "r/"; docs/rules.md has them.
 #pragma once
 
 #include <absl/status/statusor.h>
