@@ -18,7 +18,6 @@ as_prometheus:
   - ['{{ $value }} {{ .Value }} {{ $.Labels.gpu }} [{{ $labels.none }}]', '1.234567891e+06 1.234567891e+06 0 []']
   - ['{{ $labels }}', 'map[__name__:temp gpu:0 instance:node1.example.org:9400 pod:a<b>]']
   - ['{{ $externalLabels.region }} {{ $externalURL }} {{ .ExternalURL }}', 'eu http://example.org/t http://example.org/t']
-  - ['{{ externalURL }} {{ pathPrefix }}', 'http://example.org/t /t']
   - ['{{ index $labels "pod" }}[{{ index $labels "a-b" }}]{{ len $labels }} {{ len "é" }}', 'a<b>[]4 2']
   - ['{{ slice "abcdef" 1 3 }} {{ slice "abc" 1 }} {{ slice "abc" }} {{ index "a" 0 }}', 'bc bc abc 97']
   # Control.
@@ -58,7 +57,7 @@ as_prometheus:
   - ['{{ humanize1024 0.5 }} {{ humanize1024 1023 }} {{ humanize1024 1024 }} {{ humanize1024 $value }}', '0.5 1023 1ki 1.177Mi']
   - ['{{ humanizeDuration 0 }},{{ humanizeDuration 0.0125 }},{{ humanizeDuration 59.987 }},{{ humanizeDuration -3600 }},{{ humanizeDuration 61.9 }},{{ humanizeDuration $value }}', '0s,12.5ms,59.99s,-1h 0m 0s,1m 1s,14d 6h 56m 7s']
   - ['{{ humanizePercentage 0.123456 }} {{ humanizePercentage 1 }} {{ parseDuration "1h30m" }}', '12.35% 100% 5400']
-  - ['{{ humanizeTimestamp 1700000000.25 }}|{{ toTime 0 }}', '2023-11-14 22:13:20.25 +0000 UTC|1970-01-01 00:00:00 +0000 UTC']
+  - ['{{ humanizeTimestamp 1700000000.5 }}|{{ toTime 0 }}', '2023-11-14 22:13:20.5 +0000 UTC|1970-01-01 00:00:00 +0000 UTC']
   - ['{{ (toTime 1678000000.5).Format "Monday Mon January Jan Month 1/2/06 01-02-2006 _2|002|3:4:5PM 03pm 15:04:05.000 05.999 MST Z07:00 -0700 -07" }}', 'Sunday Sun March Mar Month 3/5/23 03-05-2023  5|064|7:6:40AM 07am 07:06:40.500 40.5 UTC Z +0000 +00']
   - ['{{ $t := toTime 1678000000 }}{{ $t.Unix }} {{ $t.Year }} {{ $t.Month }} {{ printf "%d" $t.Month }} {{ $t.Weekday }} {{ $t.Hour }} {{ $t.YearDay }}', '1678000000 2023 March 3 Sunday 7 64']
   - ['{{ $t := toTime 0 }}{{ ($t.Add 28800e9).Hour }} {{ ($t.AddDate 1 13 -1).Format "2006-01-02" }} {{ $t.Before (toTime 1) }} {{ ((toTime 100).Truncate 60e9).Unix }}', '8 1972-01-31 true 60']
@@ -75,8 +74,9 @@ as_prometheus:
   - ['{{ with query "sort_desc(load)" }}{{ . | first | value }} {{ . | first | label "node" }} {{ (index . 1).Labels.node }}{{ end }}', '2 b a']
   - ['{{ range $i, $s := query "load" | sortByLabel "node" }}{{ $i }}:{{ .Labels.node }}={{ $s.Value }} {{ end }}', '0:a=1 1:b=2 ']
 
-# What later versions of Prometheus added, and what it refuses but Tocsin takes.
+# What Debian's promtool is too old for or cannot run, and what Prometheus refuses but Tocsin takes.
 beyond:
+  - ['{{ externalURL }} {{ pathPrefix }}', 'http://example.org/t /t']
   - ['{{ now }} {{ toDuration 90.5 }} {{ toDuration 0.0000015 }} {{ urlQueryEscape "a b" }}', '60 1m30.5s 1.5µs a+b']
   - ['{{ range $i := 3 }}{{ $i }}{{ end }}{{ with 0 }}a{{ else with 7 }}{{ . }}{{ end }}', '0127']
   - ['{{ gt $value 90 }} {{ eq 1 1.0 }}', 'true true']

@@ -31,10 +31,10 @@ as_alertmanager:
   - ['{{ with index .Alerts 0 }}{{ .StartsAt }}|{{ .EndsAt }}|{{ .EndsAt.IsZero }}|{{ .StartsAt.UnixMilli }}{{ end }}', '2026-03-06 10:30:00.5 +0000 UTC|0001-01-01 00:00:00 +0000 UTC|true|1772793000500']
   - ['{{ range slice .Alerts 1 }}{{ .EndsAt.Sub .StartsAt }} {{ (.EndsAt.Sub .StartsAt).Minutes }} {{ .EndsAt.UTC.Format "15:04" }}{{ end }}', '5m0s 5 09:05']
   - ['{{ title "GPU is hot, don''t touch a.b 9x" }} {{ .Status | toUpper }}', 'Gpu Is Hot, Don''t Touch A.b 9X FIRING']
-  - ['{{ template "__subject" . }}|{{ template "slack.default.title" . }}', '[FIRING:1] CardHot (a critical)|[FIRING:1] CardHot (a critical)']
 
-# What later versions of Alertmanager added, and what is Tocsin's own.
+# What Debian's amtool lacks, and what is Tocsin's own.
 beyond:
+  - ['{{ template "__subject" . }}|{{ template "slack.default.title" . }}', '[FIRING:1] CardHot (a critical)|[FIRING:1] CardHot (a critical)']
   - ['{{ range .Alerts.Firing }}{{ .StartsAt | tz "Asia/Tokyo" | date "15:04 MST -07:00" }} {{ since .StartsAt }} {{ since .StartsAt | humanizeDuration }}{{ end }}', '19:30 JST +09:00 1h29m59.5s 1h 29m 59s']
   - ['{{ now }} [{{ trimSpace " \u00a0a b\n" }}{{ trimSpace " " }}] {{ urlUnescape "a+b%2F" }}', '2026-03-06 12:00:00 +0000 UTC [a b] a b/']
   - ['{{ toJson (dict "b" (append (list 1) 2.5 nil) "a" .GroupLabels) }}', '{"a":{"alertname":"CardHot"},"b":[1,2.5,null]}']
