@@ -72,7 +72,7 @@ TEST(AnnotationTemplateTest, RefusesBadSyntaxWithLineAndCause) {
       {R"({{ match "\d" "" }})", "bad escape \\d"},
       {"{{ printf '%f' 1 }}", "single quotes hold one character; write \"%f\""},
       {"{{/* a }}", "the comment is not closed"},
-      {"{{" + RepeatText("(", 10'000), "nested more than 50 deep"},
+      {"{{" + RepeatText("(", 10'000) + "}}", "nested more than 50 deep"},
       {RepeatText("{{if 1}}", 1000), "nested more than 50 deep"},
       {"{{1}}" + std::string(1 << 20, ' '), "the limit is 1048576"},
   };
