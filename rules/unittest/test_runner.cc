@@ -100,11 +100,12 @@ class TestRun {
         ReportFailedRules(after);
         break;
       }
-      for (; next_case != test_.alert_cases.end() &&
-             next_case->after < after + file_.evaluation_interval;
-           ++next_case) {
-        CheckAlerts(*next_case);
-      }
+      const auto later = std::find_if(next_case, test_.alert_cases.end(), [&](const AlertCase& c) {
+        return c.after >= after + file_.evaluation_interval;
+      });
+      if (later == next_case) continue;
+      const std::vector<GroupSnapshot> groups = alerting_->Groups(kDefaultWorkspace);
+      for (; next_case != later; ++next_case) CheckAlerts(*next_case, groups);
     }
     return absl::OkStatus();
   }
@@ -132,10 +133,10 @@ class TestRun {
     }
   }
 
-  void CheckAlerts(const AlertCase& alert_case) {
+  void CheckAlerts(const AlertCase& alert_case, const std::vector<GroupSnapshot>& groups) {
     std::vector<TestedAlert> firing;
     std::vector<std::string> notes;
-    for (const GroupSnapshot& group : alerting_->Groups(kDefaultWorkspace)) {
+    for (const GroupSnapshot& group : groups) {
       for (const RuleSnapshot& rule : group.rules) {
         if (rule.rule->alerting() && rule.rule->name == alert_case.name) {
           Collect(rule, alert_case, firing, notes);
