@@ -43,10 +43,11 @@ class RuleQuerier {
   // For the `query` function of templates. Must not outlive the querier.
   TemplateQuery ForTemplates(const query::Request& request) const;
 
- private:
+  // The workspaces that `rule` reads, given that of its group.
   absl::StatusOr<std::vector<std::string>> Workspaces(const Rule& rule,
                                                       const std::string& own) const;
 
+ private:
   const query::Engine& engine_;
   const SeriesSource& source_;
   const WorkspaceLister workspaces_;

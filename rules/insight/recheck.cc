@@ -1,0 +1,164 @@
+#include "rules/insight/recheck.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/numbers.h"
+#include "base/status.h"
+#include "rules/check/alert_text.h"
+#include "rules/check/verdict.h"
+#include "rules/insight/alert_story.h"
+#include "rules/insight/selector_probe.h"
+
+namespace tocsin::rules {
+namespace {
+
+Millis LastCheckUpTo(const FoundRule& found, Millis time) {
+  const std::optional<Millis> last = found.group_status.last_check;
+  if (!last) return time;
+  return std::min(*last,
+                  *last + FloorDiv(time - *last, *found.group->interval) * *found.group->interval);
+}
+
+Finding OutsideWindow(const Rule& rule, Millis time) {
+  const bool excluded = rule.not_effective.Contains(time);
+  const std::optional<Millis> until =
+      excluded ? rule.not_effective.NextClosing(time) : rule.effective.NextOpening(time);
+  return {"outside_window",
+          fmt::format("The rule is outside its window{}: it is {} {}.",
+                      until ? " until " + ShortTime(*until) : "",
+                      excluded ? "not checked" : "checked only",
+                      (excluded ? rule.not_effective : rule.effective).Describe()),
+          std::nullopt, until};
+}
+
+// A series' finding, and how far it is from firing as a share of the threshold.
+struct JudgedSeries {
+  double distance = 0;
+  AlertExplanation explanation;
+};
+
+JudgedSeries JudgeSeries(const Rule& rule, std::span<const double> values) {
+  JudgedSeries judged;
+  std::vector<Finding>& findings = judged.explanation.findings;
+  const Verdict verdict = Judge(rule, values);
+  if (verdict.highest) {
+    findings.push_back(
+        {"not_checked",
+         "The stored samples meet the condition, but no check saw them: the rule is newer or was "
+         "changed, "
+         "the server was not running, or the samples came later than query_offset allows."});
+    return judged;
+  }
+  if (verdict.no_data) {
+    judged.distance = HUGE_VAL;
+    findings.push_back({"no_data", "A value that the condition needs is missing, or is NaN."});
+    return judged;
+  }
+  // The lowest level is the nearest to firing.
+  const Trigger& trigger = rule.triggers.back();
+  std::vector<std::string> parts;
+  for (const Condition& condition : trigger.conditions) {
+    const double value = values[condition.measure];
+    if (!condition.op || std::isnan(value) ||
+        query::Compare(*condition.op, value, condition.threshold))
+      continue;
+    const std::string& what = rule.measures[condition.measure].description;
+    parts.push_back(fmt::format("{} is {:.6g}, which is not {} {}",
+                                what.empty() ? "the value" : what, value,
+                                query::Symbol(*condition.op), FormatDouble(condition.threshold)));
+    const double distance =
+        std::abs(value - condition.threshold) / std::max(std::abs(condition.threshold), 1e-9);
+    judged.distance = std::max(judged.distance, std::isnan(distance) ? HUGE_VAL : distance);
+  }
+  findings.push_back({"threshold_not_met",
+                      fmt::format("It does not meet the threshold: {}.", Join(parts, ", and "))});
+  return judged;
+}
+
+std::vector<AlertExplanation> JudgeAllSeries(const Rule& rule, const Observations& observations,
+                                             const AnnotationContext& context,
+                                             const WhyRequest& request) {
+  std::vector<JudgedSeries> all;
+  for (size_t row = 0; row < observations.size(); ++row) {
+    const std::span<const double> values = observations.values(row);
+    const auto value = std::ranges::find_if_not(values, IsStale);
+    Labels labels = RenderIdentity(rule, observations.series(row),
+                                   value == values.end() ? NAN : *value, context);
+    const AlertId id = MakeAlertId(rule.id, labels);
+    if ((request.alert && *request.alert != id) || !MatchesAll(request.matchers, labels)) continue;
+    AlertExplanation& explanation = all.emplace_back(JudgeSeries(rule, values)).explanation;
+    explanation.alert = id;
+    explanation.rule = rule.id;
+    explanation.labels = std::move(labels);
+    if (value != values.end()) explanation.value = *value;
+  }
+  std::ranges::sort(all, {}, [](const JudgedSeries& one) {
+    return std::tie(one.distance, one.explanation.labels);
+  });
+  std::vector<AlertExplanation> sorted;
+  sorted.reserve(all.size());
+  for (JudgedSeries& one : all) sorted.push_back(std::move(one.explanation));
+  return sorted;
+}
+
+absl::Status ExplainNoSeries(const Alerting& alerting, const FoundRule& found,
+                             const WhyRequest& request, Millis query_time,
+                             std::vector<Finding>& findings) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<query::Ticket> ticket,
+                   alerting.environment().engine.Admit(request.read));
+  ASSIGN_OR_RETURN(findings, SelectorProbe(alerting.environment(), *ticket, query_time)
+                                 .Missing(found.rule(), request.workspace));
+  if (findings.empty() && !found.rule().compares()) {
+    findings.push_back({"threshold_not_met", fmt::format("The rule's query returns nothing at {}.",
+                                                         ShortTime(query_time))});
+  } else {
+    findings.insert(findings.begin(), {"no_series_matched", fmt::format("No series matched at {}.",
+                                                                        ShortTime(query_time))});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Recheck> RecheckRule(const Alerting& alerting, const FoundRule& found,
+                                    const WhyRequest& request, Millis time) {
+  const Rule& rule = found.rule();
+  const Millis check = LastCheckUpTo(found, time);
+  if (!rule.alerting())
+    return Recheck{{{"not_alerting", "It is a recording rule, which tells no one."}}};
+  if (rule.disabled) return Recheck{{{"rule_disabled", "The rule is disabled."}}};
+  if (!rule.IsEffective(check)) return Recheck{{OutsideWindow(rule, check)}};
+
+  const AlertingEnvironment& environment = alerting.environment();
+  const RuleQuerier querier(environment.engine, environment.source, environment.workspaces);
+  const query::Request query = {
+      request.workspace, query::Timing::Instant(check - *found.group->query_offset), request.read};
+  Observations observations;
+  const absl::Status observed =
+      InstantObserver(querier).Observe(rule, query, /*in_grace=*/false, observations).status();
+  if (absl::IsFailedPrecondition(observed)) {
+    return Recheck{{{"rule_fails", fmt::format("The rule's query fails: {}", Message(observed))}}};
+  }
+  RETURN_IF_ERROR(observed);
+
+  Recheck recheck;
+  if (observations.size() == 0) {
+    RETURN_IF_ERROR(
+        ExplainNoSeries(alerting, found, request, query.timing.start, recheck.findings));
+    return recheck;
+  }
+  const AnnotationContext context = {check, alerting.config()->external_labels,
+                                     alerting.options().external_url, querier.ForTemplates(query)};
+  recheck.series = JudgeAllSeries(rule, observations, context, request);
+  if (recheck.series.empty()) {
+    recheck.findings.push_back(
+        {"no_series_matched",
+         fmt::format("The rule saw {} series at {}, but not the one asked about.",
+                     observations.size(), ShortTime(query.timing.start))});
+  }
+  return recheck;
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,177 @@
+#include "rules/insight/selector_probe.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "base/time_text.h"
+
+namespace tocsin::rules {
+namespace {
+
+constexpr Millis kLagWindow = 15 * kMinute;
+
+std::string SelectorText(std::span<const Matcher> matchers) {
+  std::string name;
+  std::vector<std::string> others;
+  for (const Matcher& matcher : matchers) {
+    if (name.empty() && matcher.name() == kMetricNameLabel && matcher.op() == MatchOp::kEqual) {
+      name = matcher.value();
+    } else {
+      others.push_back(matcher.ToString());
+    }
+  }
+  return others.empty() ? name : fmt::format("{}{{{}}}", name, Join(others, ", "));
+}
+
+std::string ProbeKey(const Selection& selection) {
+  return selection.workspace + "/" + SelectorText(selection.matchers);
+}
+
+// "; the nearest is ..." or, for a short list, "; it has ...".
+std::string Alternatives(std::string_view word, const std::vector<std::string>& existing,
+                         bool list) {
+  constexpr size_t kListed = 5;
+  const std::vector<std::string_view> views(existing.begin(), existing.end());
+  if (const auto nearest = Nearest(word, views)) return "; the nearest is " + Quote(*nearest);
+  if (!list || existing.empty()) return "";
+  std::vector<std::string> shown;
+  for (const std::string_view one : std::span(views).first(std::min(kListed, views.size()))) {
+    shown.push_back(Quote(TruncateUtf8(one, 100)));
+  }
+  return fmt::format("; it has {}{}", Join(shown, ", "), views.size() > kListed ? " and more" : "");
+}
+
+Millis MedianOf(std::vector<Millis>& numbers) {
+  const auto middle = numbers.begin() + std::ssize(numbers) / 2;
+  std::ranges::nth_element(numbers, middle);
+  return *middle;
+}
+
+}  // namespace
+
+SelectorProbe::SelectorProbe(const AlertingEnvironment& environment, query::Ticket& ticket,
+                             Millis time)
+    : environment_(environment), ticket_(ticket), time_(time) {}
+
+absl::StatusOr<std::vector<std::string>> SelectorProbe::WorkspacesOf(const Rule& rule,
+                                                                     const std::string& own) const {
+  return RuleQuerier(environment_.engine, environment_.source, environment_.workspaces)
+      .Workspaces(rule, own);
+}
+
+absl::StatusOr<std::vector<Finding>> SelectorProbe::Missing(const Rule& rule,
+                                                            const std::string& workspace) {
+  ASSIGN_OR_RETURN(std::vector<std::string> workspaces, WorkspacesOf(rule, workspace));
+  std::vector<Finding> findings;
+  for (const Measure& measure : rule.measures) {
+    if (measure.without_absence == nullptr) continue;
+    for (const query::VectorSelector* selector : query::Selectors(*measure.without_absence)) {
+      // These exist only while something fires.
+      if (selector->name.starts_with("ALERTS")) continue;
+      std::optional<Finding> finding;
+      for (const std::string& one : workspaces) {
+        const Selection selection = {one, selector->matchers, time_ - kHorizon, time_};
+        const auto [known, added] = diagnoses_.try_emplace(ProbeKey(selection));
+        if (added) {
+          ASSIGN_OR_RETURN(known->second, Diagnose(selection));
+          ticket_.Release(ticket_.bytes());
+        }
+        finding = known->second;
+        if (!finding) break;
+      }
+      if (finding && std::ranges::count(findings, finding->text, &Finding::text) == 0)
+        findings.push_back(*finding);
+    }
+  }
+  return findings;
+}
+
+// Adds one matcher at a time, the metric name first, until nothing is left.
+absl::StatusOr<std::optional<Finding>> SelectorProbe::Diagnose(const Selection& selection) {
+  const auto selects_any = [&](const Selection& some) -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(const auto names,
+                     environment_.source.LabelValues(kMetricNameLabel, some, ticket_));
+    return !names.empty();
+  };
+  ASSIGN_OR_RETURN(const bool exists, selects_any(selection));
+  if (exists) return std::nullopt;
+
+  std::vector<Matcher> matchers = selection.matchers;
+  std::ranges::stable_partition(matchers,
+                                [](const Matcher& one) { return one.name() == kMetricNameLabel; });
+  Selection before = {selection.workspace, {}, selection.min_time, selection.max_time};
+  for (const Matcher& matcher : matchers) {
+    Selection after = before;
+    after.matchers.push_back(matcher);
+    ASSIGN_OR_RETURN(const bool remains, selects_any(after));
+    if (!remains) return DiagnoseMatcher(before, matcher);
+    before = std::move(after);
+  }
+  return std::nullopt;  // it arrived meanwhile
+}
+
+absl::StatusOr<Finding> SelectorProbe::DiagnoseMatcher(const Selection& before,
+                                                       const Matcher& matcher) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> values,
+                   environment_.source.LabelValues(matcher.name(), before, ticket_));
+  if (matcher.name() == kMetricNameLabel) {
+    return Finding{
+        "no_such_metric",
+        fmt::format(
+            "No metric {} has had a sample for {}{}.",
+            matcher.op() == MatchOp::kEqual ? Quote(matcher.value()) : "with " + matcher.ToString(),
+            FormatDuration(kHorizon), Alternatives(matcher.value(), values, /*list=*/false))};
+  }
+  const std::string subject =
+      before.matchers.empty() ? "the workspace" : SelectorText(before.matchers);
+  if (!values.empty()) {
+    return Finding{"no_such_value",
+                   fmt::format("No series of {} has {}{}.", subject, matcher.ToString(),
+                               Alternatives(matcher.value(), values, /*list=*/true))};
+  }
+  ASSIGN_OR_RETURN(std::vector<std::string> names, environment_.source.LabelNames(before, ticket_));
+  std::erase(names, kMetricNameLabel);
+  return Finding{"no_such_label",
+                 fmt::format("No series of {} has the label {}{}.", subject, Quote(matcher.name()),
+                             Alternatives(matcher.name(), names, /*list=*/true))};
+}
+
+absl::StatusOr<Millis> SelectorProbe::ArrivalLag(const Rule& rule, const std::string& workspace) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> workspaces, WorkspacesOf(rule, workspace));
+  Millis lag = 0;
+  for (const Measure& measure : rule.measures) {
+    for (const query::VectorSelector* selector : query::Selectors(*measure.expr)) {
+      for (const std::string& one : workspaces) {
+        const Selection selection = {one, selector->matchers, time_ - kLagWindow, time_};
+        const auto [known, added] = lags_.try_emplace(ProbeKey(selection));
+        if (added) {
+          ASSIGN_OR_RETURN(known->second, LagOf(selection));
+          ticket_.Release(ticket_.bytes());
+        }
+        lag = std::max(lag, known->second);
+      }
+    }
+  }
+  return lag;
+}
+
+// A series' next sample was taken one usual gap after its newest. If that is past, it is on its
+// way.
+absl::StatusOr<Millis> SelectorProbe::LagOf(const Selection& selection) {
+  constexpr size_t kMostSeriesRead = 200;
+  ASSIGN_OR_RETURN(const std::unique_ptr<SeriesSet> set,
+                   environment_.source.Select(selection, ticket_));
+  const std::unique_ptr<SeriesReader> reader = set->NewReader();
+  std::vector<Millis> overdue;
+  for (size_t i = 0; i < set->size(); i += set->size() / kMostSeriesRead + 1) {
+    ASSIGN_OR_RETURN(const SampleSpan samples, reader->Read(i));
+    if (samples.size() < 3 || IsStale(samples.values.back())) continue;
+    std::vector<Millis> gaps(samples.size() - 1);
+    for (size_t at = 0; at < gaps.size(); ++at)
+      gaps[at] = samples.times[at + 1] - samples.times[at];
+    overdue.push_back(time_ - samples.times.back() - MedianOf(gaps));
+  }
+  return overdue.empty() ? 0 : std::max<Millis>(MedianOf(overdue), 0);
+}
+
+}  // namespace tocsin::rules

@@ -1,0 +1,49 @@
+// Looks at the data behind a rule's selectors: whether it exists, and whether it comes in time.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/strings.h"
+#include "query/ticket.h"
+#include "rules/check/environment.h"
+#include "rules/insight/finding.h"
+#include "rules/model/rule.h"
+
+namespace tocsin::rules {
+
+// Remembers its answers, so use one for many rules. Not thread-safe.
+class SelectorProbe {
+ public:
+  // How far before `time` a series may have stopped and still count as existing.
+  static constexpr Millis kHorizon = 7 * kDay;
+
+  // The references must outlive it. It gives back to the ticket all that it charges.
+  SelectorProbe(const AlertingEnvironment& environment, query::Ticket& ticket, Millis time);
+
+  // A finding for each selector that matches nothing, with the nearest name that exists. Selectors
+  // that are there to detect absence are left out.
+  absl::StatusOr<std::vector<Finding>> Missing(const Rule& rule, const std::string& workspace);
+
+  // A lower bound on how long the rule's samples take to arrive; `time` must be the present.
+  absl::StatusOr<Millis> ArrivalLag(const Rule& rule, const std::string& workspace);
+
+ private:
+  absl::StatusOr<std::vector<std::string>> WorkspacesOf(const Rule& rule,
+                                                        const std::string& own) const;
+  absl::StatusOr<std::optional<Finding>> Diagnose(const Selection& selection);
+  absl::StatusOr<Finding> DiagnoseMatcher(const Selection& before, const Matcher& matcher);
+  absl::StatusOr<Millis> LagOf(const Selection& selection);
+
+  const AlertingEnvironment& environment_;
+  query::Ticket& ticket_;
+  const Millis time_;
+  // By workspace and selector.
+  StringMap<std::optional<Finding>> diagnoses_;
+  StringMap<Millis> lags_;
+};
+
+}  // namespace tocsin::rules

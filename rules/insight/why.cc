@@ -1,0 +1,196 @@
+#include "rules/insight/why.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/status.h"
+#include "base/strings.h"
+#include "rules/check/alert_text.h"
+#include "rules/insight/alert_story.h"
+#include "rules/insight/history_scan.h"
+#include "rules/insight/recheck.h"
+#include "rules/insight/rule_lookup.h"
+
+namespace tocsin::rules {
+namespace {
+
+// Bound the history that one answer reads.
+constexpr int kMostHistoryPages = 50;
+constexpr size_t kMostStories = 20'000;
+// An alert that ended longer ago than this is explained by its samples alone.
+constexpr Millis kRecentEnd = kDay;
+
+// What history says of the alerts asked about.
+struct Stories {
+  std::map<AlertId, AlertStory> by_alert;
+  // The newest failure of each rule, or nothing if it has worked since.
+  std::map<std::string, std::optional<Finding>> failures;
+};
+
+// `rule` is an id; empty for alerts of any rule or none.
+absl::Status ReadStories(Alerting& alerting, const WhyRequest& request, const std::string& rule,
+                         Millis time, bool present, Stories& stories) {
+  NotifyService& notify = alerting.notify();
+  const HistoryQuery query = {
+      .workspace = request.workspace, .end = time, .rule = rule, .alert = request.alert};
+  const bool by_name = rule.empty() && !request.rule.empty();
+  const auto story_of = [&](AlertId id, const Labels& labels) -> AlertStory* {
+    if (const auto known = stories.by_alert.find(id); known != stories.by_alert.end())
+      return &known->second;
+    const bool wanted = (!by_name || labels.Get(kAlertNameLabel) == request.rule) &&
+                        MatchesAll(request.matchers, labels);
+    return wanted && stories.by_alert.size() < kMostStories ? &stories.by_alert[id] : nullptr;
+  };
+  RETURN_IF_ERROR(
+      ScanHistory(notify.history(), query, kMostHistoryPages, [&](const HistoryEvent& event) {
+        for (const AlertRef& alert : event.alerts) {
+          if (event.kind == EventKind::kRuleHealthy) {
+            stories.failures.try_emplace(alert.rule);
+          } else if (event.kind == EventKind::kRuleFailed) {
+            const std::string text = fmt::format("The rule's checks have failed since {}: {}",
+                                                 ShortTime(event.time), event.detail);
+            if (!by_name)
+              stories.failures.try_emplace(alert.rule, Finding{"rule_fails", text, event.time});
+          } else if (AlertStory* story = story_of(alert.id, alert.labels)) {
+            story->AddOlder(event, alert);
+            if (request.alert && story->complete()) return false;
+          }
+        }
+        return true;
+      }));
+  if (!present) return absl::OkStatus();
+  notify.Read([&](const Dispatcher& dispatcher, Millis now) {
+    for (const AlertStatus& status : dispatcher.Alerts(now, request.workspace, request.matchers)) {
+      if ((!rule.empty() && status.rule != rule) ||
+          (request.alert && *request.alert != status.alert.id))
+        continue;
+      if (AlertStory* story = story_of(status.alert.id, status.alert.labels))
+        story->SetStatus(status);
+    }
+  });
+  return absl::OkStatus();
+}
+
+// The rules in question, having read their history. There is none for alerts from outside, or
+// whose rule is gone.
+absl::StatusOr<std::vector<FoundRule>> Gather(Alerting& alerting, const WhyRequest& request,
+                                              Millis time, bool present, Stories& stories) {
+  absl::StatusOr<std::vector<FoundRule>> rules =
+      NotFound("nothing is recorded of the alert {} up to {}",
+               FormatAlertId(request.alert.value_or(0)), ShortTime(time));
+  if (!request.rule.empty()) rules = FindRules(alerting, request.workspace, request.rule);
+  if (rules.ok()) {
+    for (const FoundRule& found : *rules) {
+      RETURN_IF_ERROR(ReadStories(alerting, request, found.rule().id, time, present, stories));
+    }
+    return rules;
+  }
+  RETURN_IF_ERROR(ReadStories(alerting, request, "", time, present, stories));
+  if (stories.by_alert.empty()) return rules;
+  const std::string& rule = stories.by_alert.begin()->second.alert().rule;
+  if (rule.empty()) return std::vector<FoundRule>();
+  return FindRules(alerting, request.workspace, rule).value_or(std::vector<FoundRule>());
+}
+
+AlertExplanation FromStory(const AlertStory& story, const WhyRequest& request, Millis time) {
+  const AlertRef& alert = story.alert();
+  AlertExplanation explanation = {alert.id, alert.rule, alert.labels, alert.value,
+                                  story.Tell(time, request.contact)};
+  // The first finding is its state, so with no other nothing stands between it and the contact.
+  const auto about_telling = [](const Finding& finding) {
+    return !finding.contact.empty() ||
+           (finding.code != "escalated" && finding.code != "acknowledged" &&
+            finding.code != "kept_firing");
+  };
+  if (story.fired() &&
+      std::none_of(explanation.findings.begin() + 1, explanation.findings.end(), about_telling)) {
+    const std::string whom = request.contact.empty() ? "anyone" : request.contact;
+    const bool just_fired = story.active() && request.contact.empty();
+    explanation.findings.push_back(
+        {just_fired ? "group_wait" : "not_a_recipient",
+         fmt::format("No notice had been due for {}: {}.", whom,
+                     just_fired ? "it waits for other alerts of its group"
+                                : "they are not among its recipients at this level, or its "
+                                  "group_wait had not run out"),
+         std::nullopt, std::nullopt, request.contact});
+  }
+  return explanation;
+}
+
+std::string Summarise(const Explanation& explanation, size_t active) {
+  std::vector<std::string> sentences;
+  sentences.reserve(explanation.findings.size() + 2);
+  for (const Finding& finding : explanation.findings) sentences.push_back(finding.text);
+  if (explanation.alerts.empty())
+    return sentences.empty() ? "Nothing is recorded." : Join(sentences, " ");
+
+  const size_t count = explanation.alerts.size() + explanation.alerts_left_out;
+  const AlertExplanation& first = explanation.alerts.front();
+  if (count > 1) {
+    sentences.push_back(fmt::format("Of {} series, {} {} firing or pending; {} is {}.", count,
+                                    active, active == 1 ? "is" : "are",
+                                    active > 0 ? "the first" : "the most relevant",
+                                    first.labels.Without(kAlertNameLabel).ToString()));
+  }
+  constexpr size_t kMostSentences = 6;
+  for (const Finding& finding : first.findings) {
+    if (sentences.size() < kMostSentences) sentences.push_back(finding.text);
+  }
+  return Join(sentences, " ");
+}
+
+}  // namespace
+
+absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& request) {
+  if (request.rule.empty() && !request.alert)
+    return InvalidArgument("name a rule or an alert to ask about");
+  const Millis now = alerting.environment().clock.Now();
+  Explanation explanation = {.time = std::clamp<Millis>(request.time.value_or(now), 0, now)};
+  Stories stories;
+  ASSIGN_OR_RETURN(const std::vector<FoundRule> rules,
+                   Gather(alerting, request, explanation.time, explanation.time == now, stories));
+
+  std::vector<const AlertStory*> told;
+  for (const auto& [id, story] : stories.by_alert) {
+    if (story.active() || request.alert || rules.empty() ||
+        explanation.time - *story.ended_at() < kRecentEnd)
+      told.push_back(&story);
+  }
+  // Firing, then pending, then the most recently ended.
+  std::ranges::sort(told, {}, [](const AlertStory* story) {
+    return std::tuple<bool, Millis, bool, const Labels&>(
+        !story->active(), -story->ended_at().value_or(0), !story->fired(), story->alert().labels);
+  });
+  std::map<AlertId, size_t> places;
+  for (const AlertStory* story : told) {
+    places[story->alert().id] = explanation.alerts.size();
+    explanation.alerts.push_back(FromStory(*story, request, explanation.time));
+  }
+
+  for (const FoundRule& found : rules) {
+    if (const std::optional<Finding>& failure = stories.failures[found.rule().id]) {
+      explanation.findings.push_back(*failure);
+      continue;
+    }
+    ASSIGN_OR_RETURN(Recheck recheck, RecheckRule(alerting, found, request, explanation.time));
+    explanation.findings.insert(explanation.findings.end(), recheck.findings.begin(),
+                                recheck.findings.end());
+    for (AlertExplanation& series : recheck.series) {
+      const auto place = places.find(series.alert);
+      if (place == places.end()) {
+        explanation.alerts.push_back(std::move(series));
+      } else if (!told[place->second]->active()) {
+        explanation.alerts[place->second].findings.push_back(std::move(series.findings[0]));
+      }
+    }
+  }
+  if (explanation.alerts.size() > Explanation::kMaxAlerts) {
+    explanation.alerts_left_out = explanation.alerts.size() - Explanation::kMaxAlerts;
+    explanation.alerts.resize(Explanation::kMaxAlerts);
+  }
+  explanation.summary = Summarise(explanation, std::ranges::count_if(told, &AlertStory::active));
+  return explanation;
+}
+
+}  // namespace tocsin::rules
