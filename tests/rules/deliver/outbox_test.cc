@@ -90,7 +90,7 @@ TEST(OutboxTest, ARejectionBlocksNothing) {
   OutboxRig rig({{.id = "x"}});
   rig.Tell("x", {"a", "b"});
   ASSERT_EQ(rig.outbox->Take(rig.now).size(), 1);
-  rig.outbox->Finish({{{"x", kAnswersNo}}}, rig.now);
+  rig.outbox->Finish(std::vector<Outbox::Finished>{{"x", kAnswersNo}}, rig.now);
   rig.Run(0);
   EXPECT_EQ(rig.History(), Lines({"x rejected a", "x delivered b"}));
 }
@@ -187,7 +187,7 @@ TEST(OutboxTest, ARejectedDigestGoesAgainPieceByPiece) {
   rig.Tell("x", {"a", "b", "c"});
   rig.now += kMinute;
   ASSERT_EQ(rig.outbox->Take(rig.now).at(0).notice.digest_of, 3);
-  rig.outbox->Finish({{{"x", kAnswersNo}}}, rig.now);
+  rig.outbox->Finish(std::vector<Outbox::Finished>{{"x", kAnswersNo}}, rig.now);
   rig.Run(0);
   EXPECT_EQ(rig.received["x"], Lines({"a", "b", "c"}));
 }
