@@ -79,6 +79,7 @@ class AlertMachine {
  private:
   class Stepper;
 
+  static Alert ToAlert(const AlertState& state, AlertPhase phase);
   AlertState& Insert(AlertState alert);
   void Erase(const AlertState& alert, StepOutcome& outcome);
   // Erases a pending alert, or a firing one.

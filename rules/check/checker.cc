@@ -134,6 +134,7 @@ void Checker::Retire(const Runners& gone) {
 }
 
 std::optional<Checker::Job> Checker::Take(Millis now) {
+  if (queue_.TakeOverdue(now)) return Job();
   const absl::MutexLock lock(&mutex_);
   NoteClockJump(now);
   while (const std::optional<Schedule::Turn> turn = schedule_.Take(now)) {
@@ -156,6 +157,7 @@ void Checker::NoteClockJump(Millis now) {
 }
 
 absl::Status Checker::Run(const Job& job, std::function<bool()> cancelled) {
+  if (job.plan == nullptr) return queue_.Submit();
   const Plan& plan = *job.plan;
   const RuleGroup& group = *plan.group;
   const Millis started_at = environment_.clock.Now();

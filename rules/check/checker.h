@@ -27,7 +27,7 @@ class Checker {
   struct Plan;
 
  public:
-  // One check of one group.
+  // One check of one group or, without a plan, only the commit of what others have found.
   struct Job {
     std::shared_ptr<const Plan> plan;
     Millis time = 0;

@@ -9,6 +9,7 @@ namespace tocsin::rules {
 
 void CommitQueue::Add(Check check, StepOutcome outcome) {
   const absl::MutexLock lock(&mutex_);
+  if (!waiting_since_) waiting_since_ = notify_.clock().Now();
   SaveOutcome(check.workspace, check.rule, outcome, batch_);
   for (const HistoryEvent& event : outcome.events) notify_.history().Append(event, batch_);
   if (outcome.alerts.empty()) return;
@@ -25,6 +26,7 @@ absl::Status CommitQueue::Submit() {
   while (!checks_.empty() || !batch_.empty()) {
     const std::vector<Check> checks = std::exchange(checks_, {});
     const KeyValueBatch batch = std::exchange(batch_, {});
+    waiting_since_.reset();
     mutex_.Unlock();
     status = notify_.Submit(checks, batch);
     mutex_.Lock();
@@ -33,6 +35,13 @@ absl::Status CommitQueue::Submit() {
   }
   submitting_ = false;
   return status;
+}
+
+bool CommitQueue::TakeOverdue(Millis now) {
+  const absl::MutexLock lock(&mutex_);
+  if (!waiting_since_ || now - *waiting_since_ < kSecond) return false;
+  waiting_since_.reset();
+  return true;
 }
 
 absl::Status CommitQueue::CheckRoom() {

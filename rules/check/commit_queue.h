@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "rules/check/alert_machine.h"
@@ -30,6 +31,10 @@ class CommitQueue {
   // changes stay in effect, and are written first once the disk works.
   absl::Status Submit();
 
+  // Whether something was added a second ago and still waits, behind a slow rule of its group. It
+  // says so once; the caller then calls Submit.
+  bool TakeOverdue(Millis now);
+
   // An error if too much waits for the disk, which it tries first: no check should start.
   absl::Status CheckRoom();
   // Tries again after a failure, and says whether all is written now.
@@ -46,6 +51,7 @@ class CommitQueue {
   mutable absl::Mutex mutex_;
   std::vector<Check> checks_ ABSL_GUARDED_BY(mutex_);
   KeyValueBatch batch_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Millis> waiting_since_ ABSL_GUARDED_BY(mutex_);
   bool submitting_ ABSL_GUARDED_BY(mutex_) = false;
   bool failing_ ABSL_GUARDED_BY(mutex_) = false;
   size_t unwritten_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -54,7 +54,7 @@ TEST(RuleMeaningsTest, ForAndKeepFiringFor) {
       {"keep_firing_for holds nothing pending", "expr: x > 90, for: 1m, keep_firing_for: 5m",
        "95 70", "p-", ""},
       {"a value label makes a new alert", "expr: x > 90, for: 1m, labels: {v: '{{ $value }}'}",
-       "95 96 96", "ppw", "2:warning=96"},
+       "95 96 96 97", "ppwp", "2:warning=96 3:ended=96"},
       {"another series may carry an alert on", "expr: x > 90 or y > 90, for: 1m",
        "95,0 0,96 97,0 0,0", "pww-", "1:warning=96 3:ended=97"},
   });
