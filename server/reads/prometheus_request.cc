@@ -61,7 +61,7 @@ absl::Status RequireMatch(const Lookup& lookup) {
 }
 
 void AddPrometheusRoute(HttpRouter& router, std::string_view pattern, const ReadContext& context,
-                        const PrometheusHandler& handler) {
+                        const PrometheusHandler& handler, HttpLane lane) {
   const auto serve = [context, handler](const HttpRequest& http) -> absl::StatusOr<HttpResponse> {
     ASSIGN_OR_RETURN(HttpParams params, HttpParams::FromRequest(http));
     PrometheusRequest request{
@@ -70,7 +70,7 @@ void AddPrometheusRoute(HttpRouter& router, std::string_view pattern, const Read
     return handler(context, request);
   };
   for (const std::string_view method : {"GET", "POST"}) {
-    router.Add(method, pattern, serve, {.lane = HttpLane::kQuery, .render_error = PrometheusError});
+    router.Add(method, pattern, serve, {.lane = lane, .render_error = PrometheusError});
   }
 }
 

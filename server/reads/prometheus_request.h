@@ -39,6 +39,6 @@ using PrometheusHandler =
 
 // Adds the route for GET and POST, with Prometheus's error bodies.
 void AddPrometheusRoute(HttpRouter& router, std::string_view pattern, const ReadContext& context,
-                        const PrometheusHandler& handler);
+                        const PrometheusHandler& handler, HttpLane lane = HttpLane::kQuery);
 
 }  // namespace tocsin::server

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "server/alerting/prometheus_rules.h"
 #include "server/ingest/ingest_api.h"
 #include "server/reads/read_api.h"
 #include "server/rpc/grpc_door.h"
@@ -22,6 +23,7 @@ void AddApis(Node& node, const HttpServer& server, Apis& apis) {
   AddIngestRoutes(node.ingester(), apis.http);
   AddWriteService(node.ingester(), apis.rpc, apis.grpc);
   AddReadApi(reads, apis.http, apis.rpc);
+  AddPrometheusRuleRoutes(reads, node.alerting(), apis.http);
 
   // Last, since these take the operations that the registry has by now.
   AddJsonRoutes(apis.rpc, apis.http);
