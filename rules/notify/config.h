@@ -26,6 +26,7 @@ namespace tocsin::rules {
 struct Origin {
   Trust trust = Trust::kFile;
   std::string location;  // "file:line"
+  YamlNode source;       // as it was written, secrets included
 };
 
 // "After this long, turn to that contact group."

@@ -27,7 +27,7 @@ absl::StatusOr<ContactGroup::Member> ParseMember(const YamlNode& node) {
 // The keys that a contact and a group have in common.
 template <typename Item>
 absl::Status ParseItemHead(const YamlNode& node, const ItemContext& context, Item& item) {
-  item.origin = {context.trust, LocationOf(node)};
+  item.origin = {context.trust, LocationOf(node), node};
   ASSIGN_OR_RETURN(item.name, ParseItemName(node));
   ASSIGN_OR_RETURN(item.workspace, ParseItemWorkspace(node, context));
   ASSIGN_OR_RETURN(item.disabled, node["disabled"].BoolOr(false));

@@ -48,7 +48,7 @@ absl::Status AddTimeIntervals(const YamlNode& list, Routing& routing) {
 
 absl::StatusOr<Routing> ParseRoutingKeys(const YamlNode& node, const ItemContext& context) {
   Routing routing;
-  routing.origin = {context.trust, LocationOf(node)};
+  routing.origin = {context.trust, LocationOf(node), node};
   ASSIGN_OR_RETURN(routing.route, ParseRouteTree(node["route"]));
   ASSIGN_OR_RETURN(const std::vector<YamlNode> receivers, node["receivers"].Items());
   for (const YamlNode& item : receivers) {
