@@ -14,6 +14,10 @@ class RocksKeyValueStore final : public KeyValueStore {
   RocksKeyValueStore(rocksdb::DB& db, bool sync_commits) : db_(db), sync_commits_(sync_commits) {}
   explicit RocksKeyValueStore(std::unique_ptr<rocksdb::DB> db)
       : owned_(std::move(db)), db_(*owned_), sync_commits_(true) {}
+  // Leaves no journal behind. If that fails, the journal is replayed at the next start.
+  ~RocksKeyValueStore() override {
+    if (owned_ != nullptr) owned_->Flush({}).PermitUncheckedError();
+  }
 
   absl::StatusOr<std::optional<std::string>> Get(std::string_view key) const override {
     std::string value;
