@@ -87,6 +87,7 @@ absl::StatusOr<size_t> RequestReader::Read(std::string_view bytes) {
   beast::error_code error;
   const size_t taken = parser_->put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
   const bool incomplete = error == beast::http::error::need_more;
+  failed_ = error && !incomplete;
   if (error == beast::http::error::header_limit ||
       (incomplete && bytes.size() - taken > kMaxHeaderBytes)) {
     return FormatError(absl::StatusCode::kOutOfRange,
@@ -94,12 +95,12 @@ absl::StatusOr<size_t> RequestReader::Read(std::string_view bytes) {
                        "long parameters in a POST body",
                        fmt::make_format_args(kMaxHeaderBytes));
   }
-  if (error && !incomplete) return InvalidArgument("this is not HTTP/1.1: {}", error.message());
+  if (failed_) return InvalidArgument("this is not HTTP/1.1: {}", error.message());
   return taken;
 }
 
 bool RequestReader::has_head() const { return parser_->is_header_done(); }
-bool RequestReader::is_complete() const { return parser_->is_done(); }
+bool RequestReader::is_complete() const { return !failed_ && parser_->is_done(); }
 bool RequestReader::keep_alive() const { return parser_->keep_alive(); }
 bool RequestReader::http_1_1() const { return parser_->http_1_1(); }
 

@@ -28,6 +28,7 @@ class RequestReader {
   absl::StatusOr<size_t> Read(std::string_view bytes);
 
   bool has_head() const;
+  // Never after an error, since it is then unknown where the next request starts.
   bool is_complete() const;
 
   // These need the head. The length is 0 if the body is chunked.
@@ -39,6 +40,7 @@ class RequestReader {
   class Parser;
 
   const std::unique_ptr<Parser> parser_;
+  bool failed_ = false;
 };
 
 }  // namespace tocsin::server
