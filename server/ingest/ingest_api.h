@@ -8,7 +8,6 @@ namespace tocsin::server {
 class GrpcServices;
 class HttpRouter;
 class Ingester;
-class RpcRegistry;
 
 // For a body as it is sent, and once it is decompressed.
 inline constexpr size_t kMaxWriteBytes = size_t{64} << 20;
@@ -16,7 +15,7 @@ inline constexpr size_t kMaxWriteBytes = size_t{64} << 20;
 // POST /api/v1/write and /api/v1/import/prometheus. `ingester` must outlive the router.
 void AddIngestRoutes(Ingester& ingester, HttpRouter& router);
 
-// tocsin.v1.WriteService. Its stream has no JSON form, so that is a gRPC service of its own.
-void AddWriteService(Ingester& ingester, RpcRegistry& rpc, GrpcServices& grpc);
+// tocsin.v1.WriteService. `ingester` and `grpc` must last as long as the router is used.
+void AddWriteService(Ingester& ingester, HttpRouter& router, GrpcServices& grpc);
 
 }  // namespace tocsin::server

@@ -1,4 +1,3 @@
-#include <absl/cleanup/cleanup.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/server_context.h>
@@ -6,7 +5,6 @@
 #include <grpcpp/support/sync_stream.h>
 
 #include <algorithm>
-#include <atomic>
 #include <deque>
 #include <memory>
 #include <string>
@@ -18,6 +16,8 @@
 #include "server/grpc/services.h"
 #include "server/ingest/ingest_api.h"
 #include "server/ingest/ingester.h"
+#include "server/rpc/call_limit.h"
+#include "server/rpc/json_door.h"
 #include "server/rpc/registry.h"
 #include "tocsin/v1/write_service.pb.h"
 
@@ -95,63 +95,92 @@ v1::WriteResponse ToWriteResponse(const IngestReport& report) {
   return response;
 }
 
-// The generated service would claim Write too, which the registry serves.
-class WriteStreamService final : public grpc::Service {
+absl::StatusOr<v1::WriteResponse> WriteWhole(Ingester& ingester, std::string_view workspace,
+                                             const v1::WriteRequest& request) {
+  ASSIGN_OR_RETURN(const IngestReport report, IngestMessage(ingester, workspace, request));
+  if (report.lost_data()) return InvalidArgument("{}", report.Describe());
+  return ToWriteResponse(report);
+}
+
+// Stands apart from the shared registry, which has no streams of requests, and whose bound on calls
+// waiting queries could use up. It reads bytes, since a generated stream would take a request that
+// it cannot decode for a clean end.
+class WriteService final : public grpc::Service {
  public:
-  explicit WriteStreamService(Ingester& ingester) : ingester_(ingester) {
-    const auto serve = [](WriteStreamService* self, grpc::ServerContext* context, Stream* stream) {
-      return ToGrpcStatus(self->Serve(*context, *stream));
-    };
-    using Handler = grpc::internal::BidiStreamingHandler<WriteStreamService, grpc::ByteBuffer,
-                                                         v1::WriteResponse>;
-    AddMethod(new grpc::internal::RpcServiceMethod("/tocsin.v1.WriteService/WriteStream",
-                                                   grpc::internal::RpcMethod::BIDI_STREAMING,
-                                                   new Handler(serve, this)));
+  WriteService(Ingester& ingester, HttpRouter& router) : ingester_(ingester) {
+    AddGrpcMethod("/tocsin.v1.WriteService/Write", &WriteService::ServeOne);
+    AddGrpcMethod("/tocsin.v1.WriteService/WriteStream", &WriteService::ServeStream);
+    json_.Add(
+        "tocsin.v1.WriteService/Write",
+        [&ingester](const Call& call, const v1::WriteRequest& request) {
+          return WriteWhole(ingester, call.workspace, request);
+        },
+        HttpLane::kWrite);
+    AddJsonRoutes(json_, router);
   }
 
  private:
-  // A typed stream would take a request that it cannot decode for a clean end.
   using Stream = grpc::ServerReaderWriter<v1::WriteResponse, grpc::ByteBuffer>;
+  using Method = absl::Status (WriteService::*)(std::string_view workspace, Stream&);
 
-  // An open stream holds a thread, and must leave some for other calls.
-  static constexpr int kMaxStreams = 256;
+  static constexpr int kMaxCalls = 256;  // each holds a thread
 
-  absl::Status Serve(const grpc::ServerContext& context, Stream& stream) {
-    const absl::Cleanup leave = [this] { --streams_; };
-    if (++streams_ > kMaxStreams) {
+  // On the wire a unary call is a stream of one message each way.
+  void AddGrpcMethod(const char* path, Method method) {
+    const auto serve = [method](WriteService* self, grpc::ServerContext* context, Stream* stream) {
+      return ToGrpcStatus(self->Serve(method, *context, *stream));
+    };
+    using Handler =
+        grpc::internal::BidiStreamingHandler<WriteService, grpc::ByteBuffer, v1::WriteResponse>;
+    AddMethod(new grpc::internal::RpcServiceMethod(path, grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                   new Handler(serve, this)));
+  }
+
+  absl::Status Serve(Method method, const grpc::ServerContext& context, Stream& stream) {
+    const absl::StatusOr<CallLimit::Place> place = limit_.Enter();
+    if (!place.ok()) {
       ingester_.NotePushBack();
-      return Unavailable("{} write streams are open already; try again, or use Write", kMaxStreams);
+      return place.status();
     }
     ASSIGN_OR_RETURN(const std::string workspace, WorkspaceOf(context));
-    v1::WriteRequest request;
+    return (this->*method)(workspace, stream);
+  }
+
+  absl::Status ServeOne(std::string_view workspace, Stream& stream) {
+    grpc::ByteBuffer bytes;
+    if (!stream.Read(&bytes)) return InvalidArgument("the call has no request");
+    ASSIGN_OR_RETURN(const v1::WriteRequest request, ParseRequest(bytes));
+    ASSIGN_OR_RETURN(const v1::WriteResponse response, WriteWhole(ingester_, workspace, request));
+    stream.WriteLast(response, {});
+    return absl::OkStatus();
+  }
+
+  absl::Status ServeStream(std::string_view workspace, Stream& stream) {
     for (grpc::ByteBuffer bytes; stream.Read(&bytes);) {
-      if (!grpc::SerializationTraits<v1::WriteRequest>::Deserialize(&bytes, &request).ok()) {
-        return InvalidArgument("a request is not a valid {}", request.GetTypeName());
-      }
+      ASSIGN_OR_RETURN(const v1::WriteRequest request, ParseRequest(bytes));
       ASSIGN_OR_RETURN(const IngestReport report, IngestMessage(ingester_, workspace, request));
       if (!stream.Write(ToWriteResponse(report))) return Cancelled("the client has left");
     }
     return absl::OkStatus();
   }
 
+  static absl::StatusOr<v1::WriteRequest> ParseRequest(grpc::ByteBuffer& bytes) {
+    v1::WriteRequest request;
+    if (grpc::SerializationTraits<v1::WriteRequest>::Deserialize(&bytes, &request).ok()) {
+      return request;
+    }
+    return InvalidArgument("a request is not a valid {}", request.GetTypeName());
+  }
+
   Ingester& ingester_;
-  std::atomic<int> streams_ = 0;
+  CallLimit limit_{kMaxCalls, "gRPC writes and write streams"};
+  RpcRegistry json_;
 };
 
 }  // namespace
 
-void AddWriteService(Ingester& ingester, RpcRegistry& rpc, GrpcServices& grpc) {
-  rpc.Add(
-      "tocsin.v1.WriteService/Write",
-      [&ingester](const Call& call,
-                  const v1::WriteRequest& request) -> absl::StatusOr<v1::WriteResponse> {
-        ASSIGN_OR_RETURN(const IngestReport report,
-                         IngestMessage(ingester, call.workspace, request));
-        if (report.lost_data()) return InvalidArgument("{}", report.Describe());
-        return ToWriteResponse(report);
-      },
-      HttpLane::kWrite);
-  grpc.Add(std::make_shared<WriteStreamService>(ingester));
+void AddWriteService(Ingester& ingester, HttpRouter& router, GrpcServices& grpc) {
+  grpc.Add(std::make_shared<WriteService>(ingester, router));
 }
 
 }  // namespace tocsin::server

@@ -21,7 +21,7 @@ void AddApis(Node& node, const HttpServer& server, Apis& apis) {
 
   AddAdminRoutes(node, server, apis.http);
   AddIngestRoutes(node.ingester(), apis.http);
-  AddWriteService(node.ingester(), apis.rpc, apis.grpc);
+  AddWriteService(node.ingester(), apis.http, apis.grpc);
   AddReadApi(reads, apis.http, apis.rpc);
   AddPrometheusRuleRoutes(reads, node.alerting(), apis.http);
 
