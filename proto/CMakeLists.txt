@@ -1,8 +1,8 @@
-# Generates C++ from every .proto file below this folder:
+# Generates C++ from every .proto file below tocsin/:
 #   tocsin_messages  the messages;  #include "tocsin/v1/name.pb.h"
 #   tocsin_services  the gRPC stubs of files named *_service.proto;  "tocsin/v1/name.grpc.pb.h"
 
-file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.proto)
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tocsin/*.proto)
 list(TRANSFORM protos PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE proto_paths)
 set(out ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -1,0 +1,256 @@
+#include <snappy.h>
+#include <zstd.h>
+
+#include "base/bytes.h"
+#include "tests/server/ingest/fixture.h"
+
+namespace tocsin::server {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr const char* kType1 = "application/x-protobuf";
+constexpr const char* kType2 = "application/x-protobuf;proto=io.prometheus.write.v2.Request";
+
+std::string Field(int number, std::string_view bytes) {
+  std::string out;
+  PutVarint(out, number << 3 | 2);
+  PutString(out, bytes);
+  return out;
+}
+
+std::string Number(int number, int64_t value) {
+  std::string out;
+  PutVarint(out, number << 3);
+  PutVarint(out, value);
+  return out;
+}
+
+std::string Value(double value) {
+  std::string out = "\x09";
+  PutFixed64(out, std::bit_cast<uint64_t>(value));
+  return out;
+}
+
+std::string Point(double value, Millis time) { return Field(2, Value(value) + Number(2, time)); }
+std::string Pair(std::string_view name, std::string_view value) {
+  return Field(1, Field(1, name) + Field(2, value));
+}
+std::string Named(std::string_view name) { return Pair("__name__", name); }
+
+std::string Symbols(std::initializer_list<std::string_view> symbols) {
+  std::string out;
+  for (const std::string_view symbol : symbols) out += Field(4, symbol);
+  return out;
+}
+std::string Refs(std::initializer_list<char> refs) { return Field(1, std::string(refs)); }
+
+class RemoteWriteTest : public IngestTest {
+ protected:
+  struct Case {
+    const char* name;
+    std::string message;
+    std::string stored;
+    const char* complaint = nullptr;  // part of a 400's text; none for a 204
+  };
+
+  HttpResponse Write(const char* type, std::string_view message, const char* encoding = "snappy") {
+    std::string body;
+    snappy::Compress(message.data(), message.size(), &body);
+    return Post("/api/v1/write", body, {{"Content-Type", type}, {"Content-Encoding", encoding}});
+  }
+
+  void Check(const char* type, std::initializer_list<Case> cases) {
+    for (const Case& c : cases) {
+      SCOPED_TRACE(c.name);
+      StartAfresh();
+      const HttpResponse response = Write(type, c.message);
+      EXPECT_EQ(response.status, c.complaint == nullptr ? 204 : 400);
+      EXPECT_THAT(response.body, HasSubstr(c.complaint == nullptr ? "" : c.complaint));
+      EXPECT_EQ(Stored(), c.stored);
+      EXPECT_EQ(FindHeader(response.headers, "X-Prometheus-Remote-Write-Samples-Written"),
+                std::to_string(std::ranges::count(c.stored, '@')));
+    }
+  }
+};
+
+TEST_F(RemoteWriteTest, Version1) {
+  const std::string good = Field(1, Named("a") + Point(1, 5));
+  const std::string wide(200, 'w');
+  Check(
+      kType1,
+      {
+          {"empty", "", ""},
+          {"plain", good, "a 1 @5"},
+          {"unsorted", Field(1, Pair("z", "1") + Named("a") + Pair("b", "") + Point(1, 5)),
+           R"(a{z="1"} 1 @5)"},
+          {"defaults", Field(1, Named("a") + Field(2, "")), "a 0 @0"},
+          {"stale and negative", Field(1, Named("a") + Point(StaleMarker(), -5)), "a stale @-5"},
+          {"samples first", Field(1, Point(1, 5) + Named("a")) + Field(1, Point(1, 5) + Named("b")),
+           "a 1 @5\nb 1 @5"},
+          {"labels after samples",
+           Field(1, Named("a") + Point(1, 5) + Pair("x", "1") + Point(2, 6) + Pair("y", "1")) +
+               Field(1, Named("a") + Point(3, 5) + Pair("x", "2") + Pair("y", "1")),
+           "a{x=\"1\", y=\"1\"} 1 @5\na{x=\"1\", y=\"1\"} 2 @6\na{x=\"2\", y=\"1\"} 3 @5"},
+          {"labels after a long one",
+           Field(1, Named("a") + Pair("w", wide) + Pair("x", "1") + Point(1, 5)) +
+               Field(1, Named("a") + Pair("w", wide) + Pair("x", "2") + Point(1, 5)),
+           fmt::format("a{{w=\"{0}\", x=\"1\"}} 1 @5\na{{w=\"{0}\", x=\"2\"}} 1 @5", wide)},
+          {"inner fields reversed, repeated and unknown",
+           Number(1000, 1) +
+               Field(1, Field(1, Field(2, "a") + Number(7, 1) + Field(1, "__name__")) +
+                            Number(2, 9) +
+                            Field(2, Number(2, 4) + Number(2, 5) + Field(9, "x") + Value(1))),
+           "a 1 @5"},
+          {"no samples", Field(1, Named("b")) + good, "a 1 @5"},
+          {"exemplar", Field(1, Named("a") + Point(1, 5) + Field(3, "")), "a 1 @5"},
+          {"histograms", Field(1, Named("h") + Field(4, "") + Field(4, "")) + good, "a 1 @5",
+           "native histograms not stored (send classic histograms): 2, of h"},
+          {"no name", Field(1, Pair("job", "x") + Point(1, 5)) + good, "a 1 @5", R"(job="x")"},
+          {"broken series", Field(1, Named("b") + "\x12\x7f") + good, "a 1 @5",
+           "series 1 b: not valid protobuf"},
+          {"broken label", Field(1, Field(1, "\x0a\x7f") + Point(1, 5)) + good, "a 1 @5",
+           "not valid protobuf"},
+          {"broken metadata", Field(3, "\x12\x7f") + good, "a 1 @5",
+           "metadata: not valid protobuf"},
+          {"cut short", good + good.substr(0, 9), "a 1 @5", "after 1 series: not valid protobuf"},
+      });
+}
+
+TEST_F(RemoteWriteTest, Version2) {
+  const std::string symbols = Symbols({"", "__name__", "a", "b"});
+  const std::string good = Field(5, Refs({1, 2}) + Point(1, 5));
+  Check(
+      kType2,
+      {
+          {"empty", Symbols({""}), ""},
+          {"plain", symbols + good, "a 1 @5"},
+          {"symbols last", good + symbols, "a 1 @5"},
+          {"refs split and unpacked",
+           symbols + Field(5, Number(1, 3) + Point(1, 5) + Refs({2, 1}) + Number(1, 2)),
+           R"(a{b="a"} 1 @5)"},
+          {"start time",
+           symbols + Field(5, Refs({1, 2}) + Field(2, Value(1) + Number(2, 5) + Number(3, 2))),
+           "a 1 @5"},
+          {"exemplar", symbols + Field(5, Refs({1, 2}) + Field(4, "")) + good, "a 1 @5",
+           "exemplars not stored: 1"},
+          {"histogram", symbols + Field(5, Refs({1, 3}) + Field(3, "")) + good, "a 1 @5",
+           "histograms): 1, of b"},
+          {"odd refs", symbols + Field(5, Refs({1, 3, 2}) + Point(1, 5)) + good, "a 1 @5",
+           "series 1 b: labels_refs has an odd length"},
+          {"unknown ref", symbols + Field(5, Refs({1, 3, 2, 4}) + Point(1, 5)) + good, "a 1 @5",
+           "series 1 b: labels_refs refers to symbol 4, but there are 4"},
+          {"unknown help", symbols + Field(5, Refs({1, 2}) + Point(1, 5) + Field(5, Number(3, 9))),
+           "a 1 @5", "its metadata refers to symbol 9"},
+          {"too many refs",
+           symbols + Field(5, Field(1, std::string(100'000, 2)) + Point(1, 5)) + good, "a 1 @5",
+           "more than 128 labels"},
+          {"cut short", symbols + good + good.substr(0, 5), "a 1 @5",
+           "the request: not valid protobuf"},
+      });
+}
+
+TEST_F(RemoteWriteTest, KnownSeriesAreNotParsedAgain) {
+  Write(kType1, Field(1, Named("a") + Point(1, 5)));
+  Write(kType2, Symbols({"", "__name__", "b"}) + Field(5, Refs({1, 2}) + Point(1, 5)));
+  store_.parsed_series = 0;
+  Write(kType1, Field(1, Named("a") + Point(2, 6)));
+  Write(kType2, Symbols({"", "b", "__name__"}) + Field(5, Refs({2, 1}) + Point(2, 6)));
+  EXPECT_EQ(store_.parsed_series, 0);
+  Write(kType2, Symbols({"", "__name__", "c"}) + Field(5, Refs({1, 2}) + Point(3, 7)));
+  EXPECT_EQ(Stored(), "a 1 @5\na 2 @6\nb 1 @5\nb 2 @6\nc 3 @7");
+}
+
+TEST_F(RemoteWriteTest, KeepsMetadataByFamily) {
+  Write(kType1, Field(3, Field(5, "s") + Number(1, 1) + Field(2, "a_total") + Field(4, "Help.")) +
+                    Field(3, Number(1, 99) + Field(2, "b") + Field(4, "New kind.")));
+  Write(kType2, Symbols({"", "__name__", "h_bucket", "g_count", "Text."}) +
+                    Field(5, Refs({1, 2}) + Point(1, 5) + Field(5, Number(1, 3) + Number(3, 4))) +
+                    Field(5, Refs({1, 3}) + Point(1, 5) + Field(5, Number(1, 2) + Number(4, 4))));
+  EXPECT_THAT(StoredMetadata(),
+              ElementsAre(MetricMetadata{"a_total", MetricType::kCounter, "Help.", "s"},
+                          MetricMetadata{"b", MetricType::kUnknown, "New kind.", ""},
+                          MetricMetadata{"g_count", MetricType::kGauge, "", "Text."},
+                          MetricMetadata{"h", MetricType::kHistogram, "Text.", ""}));
+}
+
+TEST_F(RemoteWriteTest, TheContentTypeChoosesTheDecoder) {
+  const std::string one = Field(1, Named("a") + Point(1, 5));
+  const std::string two = Symbols({"", "__name__", "a"}) + Field(5, Refs({1, 2}) + Point(1, 5));
+  const struct {
+    const char *type, *encoding;
+    std::string_view message;
+    int status;
+  } kCases[] = {
+      {"", "", one, 204},
+      {"application/x-protobuf;proto=prometheus.WriteRequest", "Snappy", one, 204},
+      {R"(Application/X-Protobuf; a=b; Proto="io.prometheus.write.v2.Request")", "snappy", two,
+       204},
+      {kType1, "snappy", two, 415},
+      {kType2, "snappy", one, 415},
+      {"application/x-protobuf;proto=io.prometheus.write.v3.Request", "snappy", two, 415},
+      {"application/x-protobuf;proto", "snappy", one, 415},
+      {"application/json", "snappy", one, 415},
+      {kType1, "gzip", one, 415},
+      {kType1, "zstd", one, 400},
+  };
+  for (const auto& c : kCases) {
+    StartAfresh();
+    const HttpResponse response = Write(c.type, c.message, c.encoding);
+    EXPECT_EQ(response.status, c.status) << c.type << ", " << c.encoding;
+    EXPECT_EQ(Stored(), c.status == 204 ? "a 1 @5" : "");
+    EXPECT_EQ(FindHeader(response.headers, "X-Prometheus-Remote-Write-Histograms-Written"), "0");
+  }
+  EXPECT_EQ(push_backs_, 0);
+}
+
+TEST_F(RemoteWriteTest, TakesZstd) {
+  const std::string message = Field(1, Named("a") + Point(1, 5));
+  std::string body(ZSTD_compressBound(message.size()), '\0');
+  body.resize(ZSTD_compress(body.data(), body.size(), message.data(), message.size(), 1));
+  EXPECT_EQ(
+      Post("/api/v1/write", body, {{"Content-Type", kType1}, {"Content-Encoding", "zstd"}}).status,
+      204);
+  EXPECT_EQ(Stored(), "a 1 @5");
+}
+
+TEST_F(RemoteWriteTest, AnyTroubleOfTheStoreIs503AndIsToldToAlerting) {
+  const std::string message = Field(1, Named("a") + Point(1, 5));
+  for (const absl::Status& failure : {Unavailable("disk full"), DataLoss("disk damaged")}) {
+    store_.failure = failure;
+    const HttpResponse response = Write(kType1, message);
+    EXPECT_EQ(response.status, 503);
+    EXPECT_THAT(response.body, HasSubstr("disk"));
+  }
+  EXPECT_EQ(router_.routes().front().options.render_error(Unavailable("queue full")).status, 503);
+  EXPECT_EQ(push_backs_, 3);
+  store_.failure = absl::OkStatus();
+  EXPECT_EQ(Write(kType1, message).status, 204);
+}
+
+TEST_F(RemoteWriteTest, ALargeRequestReachesTheStoreInSlices) {
+  std::string series = Named("a");
+  for (size_t i = 0; i <= WriteSession::kSliceSamples; ++i) series += Field(2, Number(2, i));
+  EXPECT_EQ(Write(kType1, Field(1, series) + Field(1, Named("b") + Point(1, 5))).status, 204);
+  EXPECT_EQ(store_.largest_batch, WriteSession::kSliceSamples);
+  EXPECT_EQ(store_.Stats().samples_written, WriteSession::kSliceSamples + 2);
+  EXPECT_EQ(store_.Stats().active_series, 2);
+}
+
+TEST_F(RemoteWriteTest, DamagedMessagesNeverEarnARetry) {
+  const std::string messages[] = {
+      Field(1, Named("a") + Pair("b", "c") + Point(1, 5) + Field(4, "")) + Field(3, Field(2, "a")),
+      Symbols({"", "__name__", "a"}) +
+          Field(5, Refs({1, 2}) + Point(1, 5) + Field(5, Number(3, 2)))};
+  std::mt19937_64 random = SeededRandom();
+  for (int round = 0; round < 2000; ++round) {
+    std::string message = messages[round % 2];
+    for (int i = 0; i <= round % 3; ++i)
+      message[random() % message.size()] = static_cast<char>(random());
+    ASSERT_LT(Write(round % 2 == 0 ? kType1 : kType2, message).status, 500) << Quote(message);
+  }
+}
+
+}  // namespace
+}  // namespace tocsin::server
