@@ -52,6 +52,7 @@ struct AlertStatus {
   std::optional<Acknowledgement> acknowledgement;
   std::vector<std::string> silenced_by;  // silence ids
   std::vector<Labels> inhibited_by;
+  std::vector<AlertId> inhibited_by_ids;  // of the same alerts
   std::vector<std::string> escalated_to;  // contact groups
   bool reaches_no_one = false;
   std::vector<GroupStatus> groups;

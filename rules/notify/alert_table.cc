@@ -131,6 +131,7 @@ void AlertTable::Rewind(Millis now) {
     tracked.received_at = std::min(tracked.received_at, now);
     clamp(tracked.announced_at, now);
     clamp(tracked.settles_at, now + tracked.flap_damping);
+    tracked.stale_until.reset();
     Wake(tracked);
   }
 }

@@ -33,6 +33,22 @@ Desk::Desk(const std::string& workspace, std::shared_ptr<const Directory> direct
   Configure(std::move(directory));
 }
 
+void Desk::Resume(Millis now, Millis grace) {
+  Configure(directory_);
+  alerts_.Rewind(now);
+  for (auto& entry : alerts_.all()) {
+    TrackedAlert& tracked = entry.second;
+    if (tracked.expires_at) tracked.expires_at = std::max(*tracked.expires_at, now + grace);
+    const Hold common = CommonHold(now, tracked);
+    for (const AlertLink& link : tracked.links) {
+      const LinkPlan plan = PlanLink(now, tracked, link, common, *routing_);
+      if (plan.news == News::kRepeat && !plan.hold && plan.due < now) {
+        tracked.stale_until = now + grace;
+      }
+    }
+  }
+}
+
 void Desk::Configure(std::shared_ptr<const Directory> directory) {
   directory_ = std::move(directory);
   routing_ = &directory_->config().RoutingFor(workspace_);
@@ -113,7 +129,7 @@ Hold Desk::CommonHold(Millis now, const TrackedAlert& tracked) const {
     return {HoldReason::kSilenced, holding[0]->id, holding[0]->NextChange(now)};
   }
   if (const auto sources = inhibitor_.SourcesFor(labels); !sources.empty()) {
-    return {HoldReason::kInhibited, sources[0]->ToString(), std::nullopt};
+    return {HoldReason::kInhibited, sources[0].labels.ToString(), std::nullopt};
   }
   return {};
 }
@@ -131,7 +147,10 @@ AlertStatus Desk::Describe(Millis now, const TrackedAlert& tracked) const {
   for (const Silence* silence : silences_.Holding(now, labels)) {
     status.silenced_by.push_back(silence->id);
   }
-  for (const Labels* source : inhibitor_.SourcesFor(labels)) status.inhibited_by.push_back(*source);
+  for (const InhibitingAlert& source : inhibitor_.SourcesFor(labels)) {
+    status.inhibited_by.push_back(source.labels);
+    status.inhibited_by_ids.push_back(source.id);
+  }
 
   const Hold common =
       tracked.firing() ? CommonHold(now, tracked) : Hold{HoldReason::kSuspended, "", std::nullopt};

@@ -29,7 +29,11 @@ class Desk {
   const SilenceBook& silences() const { return silences_; }
   bool empty() const { return alerts_.empty() && silences_.size() == 0; }
 
-  // Links every alert anew. Also to be called after loading.
+  // To be called after loading. What happened to the alerts meanwhile is unknown, so for up to
+  // `grace` none expires, and a repeat that is overdue waits for news of its alert.
+  void Resume(Millis now, Millis grace);
+
+  // Links every alert anew.
   void Configure(std::shared_ptr<const Directory> directory);
 
   // Makes the alert's links those that the configuration asks for, plus those that were told.

@@ -20,7 +20,9 @@ std::string GroupKeyOf(std::string_view workspace, std::string_view path, const 
 
 }  // namespace
 
-Directory::Directory(std::shared_ptr<const NotifyConfig> config) : config_(std::move(config)) {
+Directory::Directory(std::shared_ptr<const NotifyConfig> config,
+                     const std::set<const Destination*>& kept)
+    : config_(std::move(config)) {
   for (const Contact& contact : config_->contacts) {
     contacts_.emplace(ItemName(contact.workspace, contact.name), &contact);
     for (const Destination& each : contact.destinations) destinations_.emplace(each.id, each);
@@ -31,6 +33,10 @@ Directory::Directory(std::shared_ptr<const NotifyConfig> config) : config_(std::
   for (const ContactGroup& group : config_->contact_groups) AddGroupFallback(group);
   AddReceivers(config_->routing);
   for (const Routing& routing : config_->workspace_routing) AddReceivers(routing);
+  for (const Destination* destination : kept) {
+    const auto [entry, added] = destinations_.emplace(destination->id, *destination);
+    if (added) entry->second.fallback.clear();
+  }
 }
 
 std::vector<Placement> Directory::Place(std::string_view workspace, const AlertSource& source,

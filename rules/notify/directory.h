@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -52,7 +53,9 @@ struct Placement {
 // Immutable. All that it returns points into it.
 class Directory {
  public:
-  explicit Directory(std::shared_ptr<const NotifyConfig> config);
+  // Those of `kept` that the configuration lacks can still be found, but are given no duty.
+  explicit Directory(std::shared_ptr<const NotifyConfig> config,
+                     const std::set<const Destination*>& kept = {});
   Directory(const Directory&) = delete;
   Directory& operator=(const Directory&) = delete;
 

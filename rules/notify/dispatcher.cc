@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "base/status.h"
 #include "base/strings.h"
@@ -32,6 +34,20 @@ struct Dispatcher::Parts {
   const Desk* FindDesk(std::string_view workspace) const {
     const auto found = desks.find(workspace);
     return found == desks.end() ? nullptr : &found->second;
+  }
+
+  // The destinations that have been told of an alert, and not yet of its end.
+  std::set<const Destination*> OwedAnEnd() const {
+    std::set<const Destination*> owed;
+    for (const auto& [workspace, desk] : desks) {
+      for (const auto& [key, tracked] : desk.alerts().all()) {
+        for (const AlertLink& link : tracked.links) {
+          if (link.told) owed.insert(directory->Find(link.destination_id));
+        }
+      }
+    }
+    owed.erase(nullptr);
+    return owed;
   }
 
   // Runs `change`, and saves the alerts that it touched.
@@ -79,20 +95,13 @@ absl::StatusOr<std::unique_ptr<Dispatcher>> Dispatcher::Open(
   RETURN_IF_ERROR(parts->Load(store, SilenceBook::kKeyPrefix, [](Desk& desk, auto... row) {
     return desk.silences().Load(row...);
   }));
-  for (auto& [workspace, desk] : parts->desks) {
-    desk.Configure(parts->directory);
-    desk.alerts().Rewind(now);
-    for (auto& [key, tracked] : desk.alerts().all()) {
-      auto& expiry = tracked.expires_at;
-      if (expiry) expiry = std::max(*expiry, now + parts->options.grace);
-    }
-  }
+  for (auto& entry : parts->desks) entry.second.Resume(now, parts->options.grace);
   outbox.SetDestinations(parts->directory->Destinations());
   return std::unique_ptr<Dispatcher>(new Dispatcher(std::move(parts)));
 }
 
 void Dispatcher::Configure(std::shared_ptr<const NotifyConfig> config) {
-  parts_->directory = std::make_shared<const Directory>(std::move(config));
+  parts_->directory = std::make_shared<const Directory>(std::move(config), parts_->OwedAnEnd());
   for (auto& entry : parts_->desks) entry.second.Configure(parts_->directory);
   parts_->outbox.SetDestinations(parts_->directory->Destinations());
 }

@@ -43,18 +43,17 @@ std::vector<AlertId> Inhibitor::Remove(AlertId id, const Labels& labels) {
   return freed;
 }
 
-std::vector<const Labels*> Inhibitor::SourcesFor(const Labels& labels) const {
-  std::vector<const Labels*> sources;
+std::vector<InhibitingAlert> Inhibitor::SourcesFor(const Labels& labels) const {
+  std::vector<InhibitingAlert> sources;
   for (const Index& index : indexes_) {
     if (!MatchesAll(index.rule->target, labels)) continue;
     const auto found = index.buckets.find(index.KeyOf(labels));
     if (found == index.buckets.end()) continue;
     const Bucket& bucket = found->second;
-    if (!bucket.sources.empty()) {
-      sources.push_back(bucket.sources.begin()->second);
-    } else if (!bucket.both_sides.empty() && !MatchesAll(index.rule->source, labels)) {
-      sources.push_back(bucket.both_sides.begin()->second);
-    }
+    const bool one_sided = !bucket.sources.empty() || MatchesAll(index.rule->source, labels);
+    const auto& candidates = one_sided ? bucket.sources : bucket.both_sides;
+    if (candidates.empty()) continue;
+    sources.push_back({candidates.begin()->first, *candidates.begin()->second});
   }
   return sources;
 }

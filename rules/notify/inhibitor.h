@@ -13,6 +13,11 @@
 
 namespace tocsin::rules {
 
+struct InhibitingAlert {
+  AlertId id = 0;
+  Labels labels;
+};
+
 // Holds the firing alerts of one workspace. An alert that matches both sides of a rule is not
 // inhibited by another that does, so none inhibits itself and no two inhibit each other.
 class Inhibitor {
@@ -27,7 +32,7 @@ class Inhibitor {
   std::vector<AlertId> Remove(AlertId id, const Labels& labels);
 
   // One source for each rule that inhibits an alert with these labels.
-  std::vector<const Labels*> SourcesFor(const Labels& labels) const;
+  std::vector<InhibitingAlert> SourcesFor(const Labels& labels) const;
 
  private:
   // The alerts that agree on a rule's `equal` labels.

@@ -1,6 +1,7 @@
 #include "rules/notify/intake.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/status.h"
 #include "base/strings.h"
@@ -101,6 +102,7 @@ TrackedAlert& Intake::Fire(const AlertSource& source, const Alert& alert) {
 
 // In memory only: these reach the store with the next real change.
 void Intake::Refresh(TrackedAlert& tracked, const Alert& alert) const {
+  if (std::exchange(tracked.stale_until, std::nullopt)) desk_.alerts().Wake(tracked);
   tracked.updated_at = now_;
   tracked.alert.value = alert.value;
   tracked.alert.value_is_last_firing = alert.value_is_last_firing;

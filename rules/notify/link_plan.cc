@@ -73,7 +73,8 @@ LinkPlan PlanDuty(Millis now, const TrackedAlert& tracked, const AlertLink& link
     plan.due = kAtOnce;
   } else {
     plan.news = News::kRepeat;
-    plan.due = AfterLastNotice(link, plan.repeat_period);
+    plan.due =
+        std::max(AfterLastNotice(link, plan.repeat_period), tracked.stale_until.value_or(kAtOnce));
   }
   plan.hold = common ? common : DutyHold(now, tracked, duty, plan.news, routing);
   const bool by_interval = plan.hold.reason == HoldReason::kMuteInterval ||

@@ -25,6 +25,7 @@ std::string_view Name(SilenceState state);
 struct Silence {
   // The end of a recurring silence that was given none: the last second of the year 9999.
   static constexpr Millis kNever = 253'402'300'799'000;
+  static constexpr size_t kMaxMatchers = 100;
 
   std::string workspace;
   std::string id;        // a UUID, given when it is first stored

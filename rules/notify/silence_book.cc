@@ -12,7 +12,6 @@ namespace tocsin::rules {
 namespace {
 
 constexpr size_t kMaxSilenceBytes = size_t{64} << 10;
-constexpr size_t kMaxSilenceMatchers = 100;
 
 std::string EncodeSilence(const Silence& silence) {
   RecordWriter out;
@@ -29,8 +28,8 @@ std::string EncodeSilence(const Silence& silence) {
 
 absl::Status CheckSilence(Millis now, const Silence& silence) {
   const std::vector<Matcher>& matchers = silence.matchers;
-  if (matchers.empty() || matchers.size() > kMaxSilenceMatchers) {
-    return InvalidArgument("a silence needs 1 to {} matchers, not {}", kMaxSilenceMatchers,
+  if (matchers.empty() || matchers.size() > Silence::kMaxMatchers) {
+    return InvalidArgument("a silence needs 1 to {} matchers, not {}", Silence::kMaxMatchers,
                            matchers.size());
   }
   if (std::any_of(matchers.begin(), matchers.end(), [](auto& m) { return m.name().empty(); })) {

@@ -1,6 +1,7 @@
 #include "rules/notify/teller.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "rules/deliver/records.h"
 

@@ -71,7 +71,8 @@ struct TrackedAlert {
   // Not stored.
   std::vector<Escalation> escalations;
   Millis flap_damping = 0;
-  std::string unreached;  // why it reaches no one; empty if it does reach someone
+  std::string unreached;              // why it reaches no one; empty if it does reach someone
+  std::optional<Millis> stale_until;  // a repeat waits until then for news of the alert
   std::optional<Millis> wake_at;
 
   EpisodeKey key() const { return {alert.id, episode}; }
