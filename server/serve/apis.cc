@@ -4,7 +4,9 @@
 
 #include <utility>
 
+#include "rules/alerting.h"
 #include "server/alerting/prometheus_rules.h"
+#include "server/alertmanager/alertmanager_api.h"
 #include "server/ingest/ingest_api.h"
 #include "server/reads/read_api.h"
 #include "server/rpc/grpc_door.h"
@@ -24,6 +26,7 @@ void AddApis(Node& node, const HttpServer& server, Apis& apis) {
   AddWriteService(node.ingester(), apis.http, apis.grpc);
   AddReadApi(reads, apis.http, apis.rpc);
   AddPrometheusRuleRoutes(reads, node.alerting(), apis.http);
+  AddAlertmanagerApi(node.alerting().notify(), apis.http);
 
   // Last, since these take the operations that the registry has by now.
   AddJsonRoutes(apis.rpc, apis.http);
