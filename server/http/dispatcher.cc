@@ -69,7 +69,8 @@ std::optional<HttpResponse> Dispatcher::AdmitBody(Exchange& exchange) {
   if (size > route.max_body_bytes) return RefuseLargeBody(*exchange.route);
   const size_t growth = size - std::exchange(exchange.counted_body_bytes, size);
   const size_t limit = options_.lanes.at(route.lane).body_bytes;
-  if (growth == 0 || (lanes_.at(route.lane).body_bytes += growth) <= limit) return std::nullopt;
+  const size_t held = lanes_.at(route.lane).body_bytes += growth;
+  if (growth == 0 || held <= limit) return std::nullopt;
   return route.render_error(
       Unavailable("overloaded: requests of this kind already hold {} bytes; try again", limit));
 }

@@ -262,9 +262,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (SteadyIn(0) < deadline_) return SetDeadline(deadline_);
     if (exchange_ && !reply_ && !draining_) {
       // Senders try again after a 503, but would drop their samples after a 408.
-      TurnAway(TextErrorResponse(Unavailable(
+      const absl::Status late = Unavailable(
           "the request stalled for {}, or took over {} (--web.read-timeout)",
-          FormatDuration(options().stall_timeout), FormatDuration(options().read_timeout))));
+          FormatDuration(options().stall_timeout), FormatDuration(options().read_timeout));
+      const Route* route = exchange_->route;
+      TurnAway(route == nullptr ? TextErrorResponse(late) : route->options.render_error(late));
     }
     Close();
   }
@@ -300,6 +302,7 @@ class AsioHttpServer final : public HttpServer {
     Accept();
     thread_ = std::thread([this] { io_.run(); });
   }
+  // NOLINTNEXTLINE(bugprone-exception-escape): a thread that cannot be stopped is fatal.
   ~AsioHttpServer() override { Stop(); }
 
   void Serve(const HttpRouter& router) override { dispatcher_.Serve(router); }

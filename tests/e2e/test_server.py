@@ -127,6 +127,17 @@ def test_reloading_takes_a_good_file_and_survives_a_bad_one(tocsin):
     assert state() == (2, 0)
 
 
+def test_a_refused_write_starts_the_grace_period_anew(start):
+    tocsin = start(Tocsin, flags=["--rules.grace=3s", "--web.read-timeout=1s"])
+    wait_until(lambda: tocsin.own_metrics()["tocsin_rules_in_grace"] == 0, "the first grace period to end")
+    stalled = http.client.HTTPConnection(tocsin.address)
+    stalled.request("POST", "/api/v1/write", b"half", {"Content-Length": "8"})
+    reply = stalled.getresponse()
+    assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
+    metrics = tocsin.own_metrics()
+    assert (metrics["tocsin_rules_in_grace"], metrics["tocsin_ingest_deferred_requests_total"]) == (1, 1)
+
+
 def test_idle_connections_cost_no_thread(tocsin):
     def thread_count() -> int:
         return len(os.listdir(f"/proc/{tocsin.popen.pid}/task"))
