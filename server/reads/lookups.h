@@ -34,8 +34,10 @@ struct Found {
   std::shared_ptr<const void> reservation;
 };
 
+// Exactly the series with a sample in the range.
 absl::StatusOr<Found<Labels>> FindSeries(const ReadContext& context, const Call& call,
                                          const Lookup& lookup);
+// These two count every series with a sample on the UTC days of the range.
 absl::StatusOr<Found<std::string>> FindLabelNames(const ReadContext& context, const Call& call,
                                                   const Lookup& lookup);
 absl::StatusOr<Found<std::string>> FindLabelValues(const ReadContext& context, const Call& call,

@@ -12,9 +12,6 @@
 namespace tocsin::server {
 namespace {
 
-// A day of these, compressed, takes a few megabytes.
-constexpr size_t kSeriesPerBatch = 1000;
-
 // The selection with matchers added that `series`, of which there are some, pass and few others do.
 Selection Narrowed(Selection selection, std::span<const Labels> series) {
   constexpr size_t kLongestPattern = size_t{128} << 10;

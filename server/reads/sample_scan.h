@@ -39,6 +39,9 @@ absl::StatusOr<Matcher> AnyOfMatcher(std::string name, std::span<const std::stri
 // Both arguments must outlive it.
 class SampleScanner {
  public:
+  // A day of these, compressed, takes a few megabytes.
+  static constexpr size_t kSeriesPerBatch = 1000;
+
   SampleScanner(const SeriesSource& source, query::Ticket& ticket)
       : source_(source), ticket_(ticket) {}
 

@@ -54,6 +54,19 @@ def test_grafana_calls(server):
     assert panel["result"][0]["values"] == [[float(f"{first + i}.{705 + i}"), "62"] for i in range(3)]
 
 
+def test_series_lists_only_what_has_a_sample_in_the_range(tocsin):
+    noon = NOW // DAY * DAY - 5 * DAY + DAY // 2
+    offsets = {"before": -1, "first": 0, "inside": DAY, "last": 2 * DAY, "past": 2 * DAY + 1}
+    tocsin.write([({"__name__": "m", "at": name}, [(noon + offset, 1)]) for name, offset in offsets.items()])
+
+    def found(length: int, **params) -> list[str]:
+        span = {"start": noon / 1000, "end": (noon + length) / 1000, "match[]": "m"}
+        return [labels["at"] for labels in tocsin.api("series", **span, **params)]
+
+    assert found(2 * DAY) == ["first", "inside", "last"]
+    assert found(2 * DAY, limit=1) == found(1000) == ["first"]
+
+
 def test_a_large_answer_is_compressed_and_whole(server):
     reply = server.get("/api/v1/query_range", params={"query": "time()", "start": 0, "end": 11000, "step": 1})
     assert reply.headers["Content-Encoding"] == "gzip"
