@@ -67,6 +67,38 @@ def test_a_refusal_names_its_flag(queries, pb):
     assert "--query.max-steps" in refusal.value.details()
 
 
+def test_long_reads_fit_where_their_samples_would_not(start):
+    tocsin = start(Tocsin, flags=["--query.max-memory=400KB"])
+    end, count = now_ms(), 30 * 2880
+    tocsin.write([({"__name__": "m"}, [(end - n * 30_000, n**0.5) for n in range(count)])])
+    tocsin.flush()
+
+    refused = tocsin.get("/api/v1/query?query=m[31d]")
+    assert refused.status_code == 422 and "--query.max-memory" in refused.text
+    assert len(tocsin.get("/api/v1/export?match[]=m&format=csv").text.splitlines()) == count + 1
+
+    month = {"metric": "m", "start": "now-31d", "statistics": ["p99", "count"]}
+    hourly = tocsin.post("/tocsin.v1.MetricService/ListStatistics", json=month | {"period": "1h"})
+    assert sum(hourly.json()["series"][0]["statistics"]["count"]["values"]) == count
+    refused = tocsin.post("/tocsin.v1.MetricService/GetTop", json=month)
+    assert refused.json()["code"] == "RESOURCE_EXHAUSTED" and "--query.max-memory" in refused.text
+
+
+def test_a_stalled_export_holds_back_other_exports_but_no_query(start):
+    tocsin = start(Tocsin, flags=["--query.max-concurrency=2"])
+    end = now_ms()
+    tocsin.write([({"__name__": "m", "n": "x" * 16000}, [(end - n, 1) for n in range(10_000)])])
+
+    client = post_without_waiting(tocsin, "/api/v1/export", "match[]=m&format=csv")
+    unread = client.getresponse()
+    assert unread.status == 200
+    second = tocsin.get("/api/v1/export?match[]=none")
+    assert second.status_code == 503 and "--query.max-concurrency" in second.text
+    assert tocsin.values("count(m)") == [1]
+    client.close()
+    wait_until(lambda: tocsin.get("/api/v1/export?match[]=none").ok, "the abandoned export to end")
+
+
 def test_a_slow_subscriber_is_dropped_and_holds_nothing_up(server, queries, pb):
     server.write([({"__name__": "wide", "n": f"{n:16000}"}, [(now_ms(), n)]) for n in range(200)])
     stream = queries.Subscribe(pb.SubscribeRequest(query="wide", interval="100ms"), timeout=60)

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "base/strings.h"
 #include "tests/server/reads/read_fixture.h"
 
 namespace tocsin::server {
@@ -139,29 +138,6 @@ TEST_F(PrometheusApiTest, ExportsExactValuesOnceAndNoFormula) {
 "{""=cmd"", a=""\n=1,\""2""}",3,stale
 "{""=cmd"", a=""\n=1,\""2""}",4,-Inf
 )");
-}
-
-class SmallMemoryTest : public ReadFixture {
- protected:
-  SmallMemoryTest() : ReadFixture({.max_memory = 100'000}) {
-    for (Millis time = kMinute; time <= 31 * kDay; time += kMinute) Add("m", {}, {{time, 1}});
-  }
-};
-
-TEST_F(SmallMemoryTest, LongReadsFitWhereTheirSamplesWouldNot) {
-  EXPECT_THAT(Get("/api/v1/query?query=m[32d]&time=2678400").body, HasSubstr("--query.max-memory"));
-  EXPECT_EQ(Split(Get("/api/v1/export?match[]=m&format=csv").body, '\n').size(), 31 * 1440 + 2);
-
-  const auto percentiles = [&](std::string_view period) {
-    return Invoke("ListStatistics",
-                  fmt::format(R"({{"metric":"m","start":0,"end":2678400,"period":"{}",)"
-                              R"("statistics":["p99"]}})",
-                              period),
-                  [](const ProtoMessage&) { return absl::OkStatus(); });
-  };
-  EXPECT_EQ(percentiles("1h"), absl::OkStatus());
-  EXPECT_EQ(percentiles("31d").code(), absl::StatusCode::kResourceExhausted);
-  EXPECT_EQ(engine_.stats().memory_bytes, 0);
 }
 
 }  // namespace

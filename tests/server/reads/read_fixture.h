@@ -18,7 +18,7 @@ namespace tocsin::server {
 
 class ReadFixture : public testing::Test {
  protected:
-  explicit ReadFixture(const query::EngineOptions& options = {}) : engine_(options) {
+  ReadFixture() {
     AddReadApi({source_, engine_, clock_, [this](std::string_view) { return metadata_; }}, router_,
                rpcs_);
   }
