@@ -126,6 +126,7 @@ absl::StatusOr<v1::StatisticsResponse> ReadPeriods(const ReadContext& context, c
   ASSIGN_OR_RETURN(const auto ticket, context.engine.Admit(ReadOptionsOf(call)));
   ASSIGN_OR_RETURN(const auto groups,
                    FindGroups(context.source, plan.selection, group_by, *ticket));
+  ASSIGN_OR_RETURN(plan.days, SampleScanner(context.source, *ticket).Days(plan.selection));
 
   v1::StatisticsResponse response;
   const Millis start = plan.selection.min_time;
@@ -214,6 +215,7 @@ absl::StatusOr<v1::GetTopResponse> GetTop(const ReadContext& context, const Call
   ASSIGN_OR_RETURN(const auto ticket, context.engine.Admit(ReadOptionsOf(call)));
   ASSIGN_OR_RETURN(const auto groups,
                    FindGroups(context.source, plan.selection, group_by, *ticket));
+  ASSIGN_OR_RETURN(plan.days, SampleScanner(context.source, *ticket).Days(plan.selection));
   ASSIGN_OR_RETURN(auto best,
                    RankGroups(context.source, plan, groups, request.ascending(),
                               request.limit() > 0 ? request.limit() : kDefaultLimit, *ticket));

@@ -24,29 +24,26 @@ class Summarizer {
         budget_(ticket),
         open_(groups.size()),
         summaries_(groups.size()) {
-    std::vector<std::pair<Labels, size_t>> sorted;
     for (size_t group = 0; group < groups.size(); ++group) {
       summaries_[group].columns.resize(plan.statistics.size());
-      for (const Labels& labels : groups[group].members) sorted.emplace_back(labels, group);
+      for (const Labels& labels : groups[group].members) {
+        members_.push_back({.labels = &labels, .group = group, .tally = NewMemberTally()});
+      }
     }
-    std::ranges::sort(sorted);
-    for (auto& [labels, group] : sorted) {
-      series_.push_back(std::move(labels));
-      members_.push_back({.group = group, .tally = NewMemberTally()});
-    }
+    std::ranges::sort(members_,
+                      [](const Member& a, const Member& b) { return *a.labels < *b.labels; });
+    for (const Member& member : members_) series_.push_back(*member.labels);
   }
 
   absl::StatusOr<std::vector<GroupSummary>> Run(SampleScanner& scanner, size_t wanted_points) {
-    ASSIGN_OR_RETURN(const std::vector<int64_t> days, scanner.Days(plan_.selection));
-    for (const int64_t day : days) {
+    for (const int64_t day : plan_.days) {
       const Selection selection = SampleScanner::OnDay(plan_.selection, day);
+      if (selection.max_time < selection.min_time) continue;
       RETURN_IF_ERROR(scanner.Read(selection, series_, [&](size_t index, SampleSpan samples) {
         return AddSamples(members_[index], samples);
       }));
       RETURN_IF_ERROR(CloseUpTo(selection.max_time));
-      if (summaries_.size() == 1 && summaries_[0].times.size() > wanted_points) {
-        return std::move(summaries_);
-      }
+      StopBeyond(wanted_points);
     }
     RETURN_IF_ERROR(CloseUpTo(std::numeric_limits<Millis>::max()));
     return std::move(summaries_);
@@ -56,6 +53,7 @@ class Summarizer {
   static constexpr size_t kOpenPeriodBytes = sizeof(Tally) + 48;
 
   struct Member {
+    const Labels* labels = nullptr;
     size_t group = 0;
     // For `per_series`: the member's own open period.
     Millis period_end = 0;
@@ -119,6 +117,21 @@ class Summarizer {
     return absl::OkStatus();
   }
 
+  // Reads no more of the group that overfills the wanted points, and forgets those after it.
+  void StopBeyond(size_t wanted_points) {
+    size_t full = 0;
+    for (size_t points = 0; full < open_.size(); ++full) {
+      points += summaries_[full].times.size();
+      if (points > wanted_points) break;
+    }
+    if (full == open_.size()) return;
+    summaries_.resize(full + 1);
+    open_.resize(full);
+    series_.clear();
+    std::erase_if(members_, [&](const Member& member) { return member.group >= full; });
+    for (const Member& member : members_) series_.push_back(*member.labels);
+  }
+
   void AddRow(GroupSummary& summary, Millis period_end, Tally& tally) const {
     summary.times.push_back(period_end);
     for (size_t i = 0; i < plan_.statistics.size(); ++i) {
@@ -135,16 +148,21 @@ class Summarizer {
   std::vector<GroupSummary> summaries_;
 };
 
-// As many groups as can fill the wanted points, as long as their open periods stay small.
+// As many groups as would fill the wanted points, or a hundred, since most series may be as
+// short-lived as their pods; but only while their open periods stay small.
 size_t GroupsToTake(const SummaryPlan& plan, std::span<const SeriesGroup> groups,
                     size_t wanted_points) {
   // Scraped every 15 seconds, this many days of one series are 45 MB of values for percentiles.
   constexpr size_t kSeriesDaysAtOnce = 1000;
+  constexpr size_t kFewestGroups = 100;
+  constexpr size_t kOpenPeriodsAtOnce = 150'000;
   const Selection& selection = plan.selection;
   const Millis length = std::max<Millis>(selection.max_time - selection.min_time, 0);
   const size_t periods = plan.period == 0 ? 1 : length / plan.period + 1;
   const size_t open_days = (plan.period == 0 ? length : std::min(length, plan.period)) / kDay + 1;
-  const size_t most = std::min(groups.size(), wanted_points / periods + 1);
+  const size_t open_periods = plan.period == 0 ? 1 : std::min(length, kDay) / plan.period + 1;
+  const size_t most = std::min({groups.size(), std::max(wanted_points / periods + 1, kFewestGroups),
+                                kOpenPeriodsAtOnce / open_periods});
   size_t count = 1;
   for (size_t members = groups[0].members.size(); count < most; ++count) {
     members += groups[count].members.size();

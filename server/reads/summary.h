@@ -28,6 +28,7 @@ absl::StatusOr<std::vector<SeriesGroup>> FindGroups(
 
 struct SummaryPlan {
   Selection selection;
+  std::vector<int64_t> days;  // from SampleScanner::Days
   // Periods exclude their start and end at multiples of this; 0 makes the whole selection one.
   Millis period = 0;
   std::vector<PeriodStatistic> statistics;
@@ -45,8 +46,8 @@ struct GroupSummary {
   std::vector<std::vector<double>> columns;  // one for each statistic
 };
 
-// Summarises as many of the first `groups` as are cheap to take together, one at least. It may stop
-// early, but only after more than `wanted_points` periods of the first group.
+// Summarises as many of the first `groups` as are cheap to take together, one at least. If that
+// gives more than `wanted_points` periods in all, the last summary may be incomplete.
 absl::StatusOr<std::vector<GroupSummary>> SummarizeSome(const SeriesSource& source,
                                                         const SummaryPlan& plan,
                                                         std::span<const SeriesGroup> groups,

@@ -1,9 +1,15 @@
 #include "server/rpc/proto_json.h"
 
 #include <google/protobuf/descriptor.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/struct.pb.h>
 #include <google/protobuf/util/json_util.h>
+#include <google/protobuf/util/type_resolver.h>
+#include <google/protobuf/util/type_resolver_util.h>
 
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/numbers.h"
@@ -89,8 +95,20 @@ absl::Status AppendProtoJson(std::string& out, const pb::Message& message) {
   pb::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   options.always_print_primitive_fields = true;
+  // Going by way of a deterministic encoding sorts the keys of maps.
+  std::string encoded;
+  {
+    pb::io::StringOutputStream stream(&encoded);
+    pb::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    message.SerializeToCodedStream(&coded);
+  }
+  static const std::unique_ptr<pb::util::TypeResolver> kResolver(
+      pb::util::NewTypeResolverForDescriptorPool("type.googleapis.com",
+                                                 pb::DescriptorPool::generated_pool()));
   std::string json;
-  if (const pb::util::Status status = pb::util::MessageToJsonString(message, &json, options);
+  if (const pb::util::Status status = pb::util::BinaryToJsonString(
+          kResolver.get(), "type.googleapis.com/" + message.GetTypeName(), encoded, &json, options);
       !status.ok()) {
     return Internal("cannot write {} as JSON: {}", message.GetTypeName(), status.ToString());
   }

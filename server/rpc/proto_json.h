@@ -13,7 +13,7 @@ namespace tocsin::server {
 // message. InvalidArgument names an unknown field and the nearest known one.
 absl::Status ParseProtoJson(std::string_view json, google::protobuf::Message& message);
 
-// On one line. Fields that hold their default value are written too.
+// On one line. Fields that hold their default value are written too, and maps are sorted.
 absl::Status AppendProtoJson(std::string& out, const google::protobuf::Message& message);
 
 }  // namespace tocsin::server

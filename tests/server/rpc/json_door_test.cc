@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "server/http/router.h"
+#include "server/rpc/proto_json.h"
 #include "server/rpc/registry.h"
 #include "tocsin/v1/query_service.pb.h"
 
@@ -87,6 +88,14 @@ TEST_F(JsonDoorTest, AnswersOrNamesTheFault) {
     EXPECT_EQ(response.status, c.status);
     EXPECT_THAT(response.body, HasSubstr(c.want));
   }
+}
+
+TEST(ProtoJsonTest, SortsMaps) {
+  v1::LatestValue message;
+  for (const char* name : {"d", "b", "e", "a", "c"}) (*message.mutable_dimensions())[name] = "";
+  std::string json;
+  ASSERT_TRUE(AppendProtoJson(json, message).ok());
+  EXPECT_EQ(json, R"({"dimensions":{"a":"","b":"","c":"","d":"","e":""},"time_ms":"0","value":0})");
 }
 
 TEST_F(JsonDoorTest, PassesTheWorkspaceOn) {
