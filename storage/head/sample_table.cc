@@ -143,7 +143,11 @@ void SampleTable::ForEachChunk(const Series& series, const Visit& visit) {
 bool SampleTable::MayHave(Slot slot, Millis min_time, Millis max_time) const {
   if (!Has(slot) || series_[slot].last_time < min_time) return false;
   const Series& series = series_[slot];
-  if (series.last_time <= max_time || series.has_late) return true;
+  if (series.last_time <= max_time) return true;
+  if (series.has_late) {
+    const auto late = late_.lower_bound({slot, min_time});
+    if (late != late_.end() && late->first <= std::pair(slot, max_time)) return true;
+  }
   Millis first_time = 0;
   ForEachChunk(series, [&](const ChunkView& chunk) {
     first_time = columns_[chunk.column].first_time;
