@@ -69,7 +69,7 @@ absl::StatusOr<std::vector<int64_t>> SampleScanner::Days(const Selection& select
 
 absl::Status SampleScanner::FindDays(const Selection& selection, int64_t first, int64_t last,
                                      std::vector<int64_t>& days) {
-  constexpr int64_t kDaysWorthNoSearch = 64;
+  constexpr int64_t kDaysWorthNoSearch = 4;
   if (last - first < kDaysWorthNoSearch) {
     for (int64_t day = first; day <= last; ++day) days.push_back(day);
     return absl::OkStatus();
