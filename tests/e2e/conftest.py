@@ -1,6 +1,7 @@
 """Fixtures of the end-to-end tests. Run them with `/usr/bin/python3 -m pytest tests/e2e`."""
 
 import importlib
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -74,7 +75,9 @@ def protos(tmp_path_factory: pytest.TempPathFactory) -> Callable:
     out = tmp_path_factory.mktemp("stubs")
     sources = sorted((ROOT / "proto/tocsin/v1").glob("*.proto"))
     flags = [f"-I{ROOT / 'proto'}", "-I/usr/include", f"--python_out={out}", f"--grpc_python_out={out}"]
-    subprocess.run([sys.executable, "-m", "grpc_tools.protoc", *flags, *sources], check=True)
+    # The compiler inside Debian's grpc_tools is too old for proto3's `optional`.
+    plugin = f"--plugin=protoc-gen-grpc_python={shutil.which('grpc_python_plugin')}"
+    subprocess.run(["protoc", plugin, *flags, *sources], check=True)
     sys.path.insert(0, str(out))
     return lambda name: importlib.import_module(f"tocsin.v1.{name}")
 
