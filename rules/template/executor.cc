@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "rules/template/lexer.h"
 #include "rules/template/output.h"
+#include "rules/template/unicode.h"
 
 namespace tocsin::rules::tmpl {
 namespace {
@@ -24,7 +25,8 @@ class Executor {
     if (const absl::Status status = Enter(program_.main, std::move(variables)); !status.ok()) {
       return WithContext(status, DescribePlace(definition_->file, line_));
     }
-    return output_.Take();
+    // `slice` counts bytes, so it can split a character.
+    return ReplaceStrayBytes(output_.Take());
   }
 
  private:
@@ -107,6 +109,8 @@ class Executor {
     if (!given.list() && !given.is_map() && !given.integer() && !given.is_nil()) {
       return InvalidArgument("range wants a list, map or integer, but got {}", given.TypeName());
     }
+    const size_t copied = given.labels() ? given.labels()->packed().size() : 0;
+    RETURN_IF_ERROR(environment_.Charge(copied / Environment::kBytesPerStep));
     const Value source = given.WithLabelsAsMap();
     const Collection* const collection = source.collection();
     const int64_t count = collection         ? std::ssize(collection->items)

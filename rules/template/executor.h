@@ -13,7 +13,7 @@
 namespace tocsin::rules::tmpl {
 
 // `variables` holds the dot, then the values of the variables that were given to the parser.
-// Errors name the line. Blocks, parentheses and calls may be 150 deep in all.
+// The text is valid UTF-8. Errors name the line. Blocks, parentheses and calls may be 150 deep.
 absl::StatusOr<std::string> Execute(const Program& program, std::vector<Value> variables,
                                     Escape escape, Environment& environment);
 

@@ -71,6 +71,10 @@ absl::Duration DurationAt(const Arguments& args, size_t i) {
   return absl::Nanoseconds(args.integer(i));
 }
 Result SameZoneAt(const Arguments& args, absl::Time instant) {
+  constexpr int64_t kFarthestYears = 100'000;
+  if (absl::AbsDuration(instant - absl::UnixEpoch()) > kFarthestYears * absl::Hours(24 * 365)) {
+    return InvalidArgument("the time is more than {} years away", kFarthestYears);
+  }
   return Value::Instant(instant, args.time(0).zone);
 }
 

@@ -264,10 +264,11 @@ class Parser {
   }
 
   absl::StatusOr<size_t> FindVariable(std::string_view name) {
-    for (auto at = scope_.variables.rbegin(); at != scope_.variables.rend(); ++at) {
-      if (at->first != name) continue;
-      if (at->second == 0) scope_.definition.uses_dot = true;
-      return at->second;
+    const auto innermost = std::find_if(scope_.variables.rbegin(), scope_.variables.rend(),
+                                        [&](const auto& known) { return known.first == name; });
+    if (innermost != scope_.variables.rend()) {
+      if (innermost->second == 0) scope_.definition.uses_dot = true;
+      return innermost->second;
     }
     std::vector<std::string_view> known;
     known.reserve(scope_.variables.size());

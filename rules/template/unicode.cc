@@ -45,6 +45,13 @@ size_t CountCharacters(std::string_view text) {
   return count;
 }
 
+std::string ReplaceStrayBytes(std::string text) {
+  if (IsValidUtf8(text)) return text;
+  std::string valid;
+  for (std::string_view rest = text; !rest.empty();) AppendCharacter(valid, TakeCharacter(rest));
+  return valid;
+}
+
 char32_t UpperCharacter(char32_t character) { return towupper_l(character, UnicodeLocale()); }
 
 char32_t LowerCharacter(char32_t character) { return towlower_l(character, UnicodeLocale()); }

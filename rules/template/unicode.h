@@ -16,6 +16,9 @@ void AppendCharacter(std::string& out, char32_t character);
 
 size_t CountCharacters(std::string_view text);
 
+// Each byte that is not UTF-8 becomes U+FFFD.
+std::string ReplaceStrayBytes(std::string text);
+
 // These cover all of Unicode, whatever the process's locale.
 char32_t UpperCharacter(char32_t character);
 char32_t LowerCharacter(char32_t character);

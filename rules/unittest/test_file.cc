@@ -20,6 +20,7 @@ constexpr int64_t kMaxRounds = 1'000'000;
 absl::StatusOr<Labels> ReadLabelMap(const YamlNode& node) {
   ASSIGN_OR_RETURN(const auto pairs, node.StringPairs());
   std::vector<Label> labels;
+  labels.reserve(pairs.size());
   for (const auto& [name, value] : pairs) labels.push_back({name, value});
   return Labels(std::move(labels));
 }

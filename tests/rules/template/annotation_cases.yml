@@ -79,5 +79,6 @@ beyond:
   - ['{{ externalURL }} {{ pathPrefix }}', 'http://example.org/t /t']
   - ['{{ now }} {{ toDuration 90.5 }} {{ toDuration 0.0000015 }} {{ urlQueryEscape "a b" }}', '60 1m30.5s 1.5µs a+b']
   - ['{{ range $i := 3 }}{{ $i }}{{ end }}{{ with 0 }}a{{ else with 7 }}{{ . }}{{ end }}', '0127']
+  - ['{{ slice "aé" 0 2 }}', "a\uFFFD"]
   - ['{{ gt $value 90 }} {{ eq 1 1.0 }}', 'true true']
   - ['{{ $labels.Names | join "," }}', '__name__,gpu,instance,pod']

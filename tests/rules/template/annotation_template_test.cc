@@ -99,6 +99,7 @@ TEST(AnnotationTemplateTest, FailsAtRunTimeWithLineAndCause) {
       {R"({{ range "a" }}{{ end }})", "range wants a list"},
       {R"({{ match "(" "" }})", "bad regular expression"},
       {R"({{ template "none" }})", "the template \"none\" is not defined"},
+      {"{{ (toTime 0).AddDate 999999 0 0 }}", "years away"},
       {"{{ toTime 1e30 }}", "not within 292 years"},
       {R"({{ tz "Mars/Base" (toTime 0) }})", "unknown time zone"},
       {R"({{ urlUnescape "%4" }})", "not a URL escape"},

@@ -226,7 +226,7 @@ TEST(RuleFileCheckTest, WarnsOfDuplicates) {
   - {name: c, workspace: other, rules: [{record: r, expr: up}]}
 )",
                                               "r.yml");
-  EXPECT_EQ(report.rules, 4);
+  EXPECT_EQ(report.rules, 4U);
   EXPECT_THAT(report.errors, ElementsAre());
   EXPECT_THAT(report.warnings,
               ElementsAre(StartsWith(
