@@ -163,6 +163,12 @@ void AddServeCommand(CLI::App& app, int& exit_code) {
              "Rules, contacts and notifiers; the default file need not exist");
   flags.Duration("--rules.grace", options->rules_grace, 0,
                  "How long after a start, or refused writes, missing data changes no alert");
+  serve
+      .add_option("--rules.cross-workspace", options->cross_workspace,
+                  "Workspaces whose rules made through the API may see other workspaces")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->group("General");
   flags.Choice("--log.level", {"debug", "info", "warn", "error"}, 1, "The least that is logged",
                [](size_t index) { SetLogLevel(static_cast<LogLevel>(index)); });
   AddStorageFlags(serve, *options);

@@ -9,6 +9,8 @@
 namespace tocsin::rules {
 namespace {
 
+constexpr size_t kMaxFilledBytes = size_t{4} << 20;
+
 enum class Language { kPlain, kPromql, kGoTemplate };
 
 // Follows a text far enough to know whether its next character is prose, code or inside a string.
@@ -145,6 +147,9 @@ class Rewriter {
       } else {
         ASSIGN_OR_RETURN(const std::string text, Spell(Trim(name), place));
         filled += text;
+        if (json_.size() + filled.size() > kMaxFilledBytes) {
+          return ResourceExhausted("with these values the rules pass {} bytes", kMaxFilledBytes);
+        }
       }
       rest.remove_prefix(length);
     }

@@ -59,13 +59,18 @@ absl::Status MendValue(const pb::FieldDescriptor& field, pb::Value& value) {
   } else if (value.has_struct_value() && field.message_type() != nullptr &&
              field.message_type()->file()->package() != "google.protobuf") {
     return MendObject(*field.message_type(), *value.mutable_struct_value());
+  } else if (value.has_string_value() && field.message_type() != nullptr &&
+             field.message_type()->name() == "Member") {
+    const pb::Value name = value;
+    (*value.mutable_struct_value()->mutable_fields())["name"] = name;
   } else if (value.has_number_value() && field.type() == pb::FieldDescriptor::TYPE_STRING) {
     value.set_string_value(FormatDouble(value.number_value()));
   }
   return absl::OkStatus();
 }
 
-// Turns numbers into the strings that `type` wants, and finds unknown fields.
+// Turns numbers into the strings that `type` wants and names into members, and finds unknown
+// fields.
 absl::Status MendObject(const pb::Descriptor& type, pb::Struct& object) {
   for (auto& entry : *object.mutable_fields()) {
     ASSIGN_OR_RETURN(const pb::FieldDescriptor* field, FindField(type, entry.first));

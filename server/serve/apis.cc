@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "rules/alerting.h"
+#include "server/alerting/alerting_api.h"
 #include "server/alerting/prometheus_rules.h"
 #include "server/alertmanager/alertmanager_api.h"
 #include "server/ingest/ingest_api.h"
@@ -25,6 +26,7 @@ void AddApis(Node& node, const HttpServer& server, Apis& apis) {
   AddIngestRoutes(node.ingester(), apis.http);
   AddWriteService(node.ingester(), apis.http, apis.grpc);
   AddReadApi(reads, apis.http, apis.rpc);
+  AddAlertingApi({node.alerting(), node.definitions(), node.clock()}, apis.rpc);
   AddPrometheusRuleRoutes(reads, node.alerting(), apis.http);
   AddAlertmanagerApi(node.alerting().notify(), apis.http);
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "rules/alerting.h"
+#include "rules/definitions/definitions.h"
 #include "server/config.h"
 #include "storage/data_folder.h"
 
@@ -55,10 +56,15 @@ absl::Status Node::OpenAlerting(const ServeOptions& options, std::string externa
           },
       .workspaces = [this] { return store_->Workspaces(); },
   };
+  ASSIGN_OR_RETURN(definitions_,
+                   rules::Definitions::Open(*state_, clock_, std::move(config.alerting),
+                                            {.cross_workspace = options.cross_workspace}));
   ASSIGN_OR_RETURN(alerting_, rules::Alerting::Open(std::move(environment),
                                                     {.external_url = std::move(external_url),
                                                      .grace = options.rules_grace},
-                                                    std::move(config.alerting)));
+                                                    definitions_->Config()));
+  definitions_->ApplyChangesWith(
+      [this](rules::AlertingConfig whole) { return alerting_->Apply(std::move(whole)); });
   return absl::OkStatus();
 }
 
@@ -80,7 +86,7 @@ absl::Status Node::Reload() {
   const absl::MutexLock lock(&reload_mutex_);
   absl::StatusOr<Config> config = ReadConfig();
   absl::Status status =
-      config.ok() ? alerting_->Apply(std::move(config->alerting)) : config.status();
+      config.ok() ? definitions_->Reload(std::move(config->alerting)) : config.status();
   config_is_current_ = status.ok();
   if (status.ok()) {
     config_loaded_ = clock_.Now();
@@ -113,6 +119,7 @@ NodeStats Node::Stats() const {
   return {.started = started_,
           .config_is_current = config_is_current_,
           .config_loaded = config_loaded_,
+          .definition_problems = definitions_->CountProblems(),
           .failed_syncs = syncer_ ? syncer_->failures() : 0,
           .failed_maintenance = maintainer_ ? maintainer_->failures() : 0};
 }

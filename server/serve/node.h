@@ -21,7 +21,8 @@
 
 namespace tocsin::rules {
 class Alerting;
-}
+class Definitions;
+}  // namespace tocsin::rules
 
 namespace tocsin::server {
 
@@ -31,6 +32,7 @@ struct NodeStats {
   Millis started = 0;
   bool config_is_current = false;  // whether the latest load succeeded
   Millis config_loaded = 0;        // when one last did
+  size_t definition_problems = 0;
   uint64_t failed_syncs = 0;
   uint64_t failed_maintenance = 0;
 };
@@ -59,6 +61,7 @@ class Node {
   const query::Engine& engine() const { return engine_; }
   Ingester& ingester() { return *ingester_; }
   rules::Alerting& alerting() { return *alerting_; }
+  rules::Definitions& definitions() { return *definitions_; }
   NodeStats Stats() const;
 
  private:
@@ -79,6 +82,7 @@ class Node {
   std::unique_ptr<KeyValueStore> state_;
   ThreadPool pool_;
   query::Engine engine_;
+  std::unique_ptr<rules::Definitions> definitions_;
   std::unique_ptr<rules::Alerting> alerting_;
   std::optional<Ingester> ingester_;
   std::optional<PeriodicTask> syncer_;

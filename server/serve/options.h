@@ -30,6 +30,7 @@ struct ServeOptions {
   StoreOptions store;
   query::EngineOptions query;
   Millis rules_grace = 5 * kMinute;
+  std::vector<std::string> cross_workspace;
   NetworkOptions network;
 };
 

@@ -67,6 +67,9 @@ void AddProcessMetrics(const NodeStats& node, MetricsPage& page) {
       .Value(node.config_is_current);
   page.Metric("config_last_reload_success_timestamp_seconds", "When a load last succeeded.")
       .Value(InSeconds(node.config_loaded));
+  page.Metric("definition_problems",
+              "Definitions made through the API that are not fully in effect.")
+      .Value(node.definition_problems);
 }
 
 void AddHttpMetrics(const HttpStats& http, MetricsPage& page) {

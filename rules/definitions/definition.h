@@ -1,0 +1,118 @@
+// The things that alerting is made of, as the API names and shows them.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/yaml_value.h"
+
+namespace tocsin::rules {
+
+// A kind refers only to itself and to kinds above it.
+enum class DefinitionKind : uint8_t {
+  kContact,
+  kContactGroup,
+  kRuleTemplate,
+  kRuleGroup,
+  kTemplateUse,
+  kRouting,
+};
+
+struct DefinitionKindInfo {
+  DefinitionKind kind;
+  std::string_view name;      // in the API and in stored keys
+  std::string_view words;     // in messages
+  std::string_view list_key;  // of the list that holds this kind in a file
+};
+
+inline constexpr auto kDefinitionKinds = std::to_array<DefinitionKindInfo>({
+    {DefinitionKind::kContact, "contact", "contact", "contacts"},
+    {DefinitionKind::kContactGroup, "contact_group", "contact group", "contact_groups"},
+    {DefinitionKind::kRuleTemplate, "rule_template", "rule template", "rule_templates"},
+    {DefinitionKind::kRuleGroup, "rule_group", "rule group", "groups"},
+    {DefinitionKind::kTemplateUse, "template_use", "template use", "apply_templates"},
+    {DefinitionKind::kRouting, "routing", "routing", "workspace_routing"},
+});
+
+constexpr const DefinitionKindInfo& InfoOf(DefinitionKind kind) {
+  return kDefinitionKinds[static_cast<size_t>(kind)];
+}
+
+absl::StatusOr<DefinitionKind> ParseDefinitionKind(std::string_view name);
+
+// The name of the routing at the top level of tocsin.yml. A workspace's own has its name.
+inline constexpr std::string_view kSharedRoutingName = "*";
+
+// Within a workspace.
+struct DefinitionId {
+  DefinitionKind kind = DefinitionKind::kContact;
+  std::string name;
+
+  // The id that `body` gives itself. The name is empty if it has none.
+  static DefinitionId Of(DefinitionKind kind, const YamlValue& body, std::string_view workspace);
+
+  // Such as `contact group "gpu-team"`.
+  std::string ToString() const;
+
+  auto operator<=>(const DefinitionId&) const = default;
+};
+
+struct Definition {
+  DefinitionId id;
+  // As an item of a file, but without `workspace`, and with a placeholder for each secret.
+  YamlValue body;
+  // "file:line"; empty if it was made through the API.
+  std::string file;
+
+  // The rest is only for those made through the API.
+  uint64_t version = 0;
+  Millis updated_at = 0;
+  // Why it is not in effect, or only in part.
+  std::string problem;
+  std::vector<std::string> warnings;
+};
+
+struct DefinitionFilter {
+  std::optional<DefinitionKind> kind;
+  std::string name;  // empty for any
+  bool with_files = true;
+
+  bool Passes(const DefinitionId& id) const {
+    return kind.value_or(id.kind) == id.kind && (name.empty() || name == id.name);
+  }
+};
+
+struct DefinitionWrite {
+  enum class Mode { kCreate, kUpdate, kCreateOrReplace };
+
+  DefinitionKind kind = DefinitionKind::kContact;
+  // A placeholder of the definition that it replaces keeps that secret.
+  YamlValue body;
+  Mode mode = Mode::kCreate;
+  uint64_t version = 0;  // for kUpdate: the one that was read
+};
+
+struct DefinitionOptions {
+  // The workspaces whose rules may have other workspaces in their `scope`.
+  std::vector<std::string> cross_workspace;
+
+  Millis min_interval = kSecond;
+  size_t max_bytes = size_t{1} << 20;  // of one definition
+  // In one workspace.
+  size_t max_definitions = 10'000;
+  size_t max_rules = 20'000;
+  size_t max_workspace_bytes = size_t{16} << 20;
+  // In all.
+  size_t max_workspaces = 10'000;
+  size_t max_total_bytes = size_t{256} << 20;
+};
+
+}  // namespace tocsin::rules

@@ -1,0 +1,214 @@
+#include "rules/definitions/draft.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "base/strings.h"
+
+namespace tocsin::rules {
+namespace {
+
+constexpr size_t kMaxDefinitionName = 250;
+// Deeper, and it would pass the nesting that readers of Protocol Buffers accept.
+constexpr size_t kMaxDefinitionDepth = 24;
+
+absl::Status CheckDefinitionName(const DefinitionId& id) {
+  const bool has_control = std::ranges::any_of(id.name, [](unsigned char c) { return c < ' '; });
+  if (!id.name.empty() && id.name.size() <= kMaxDefinitionName && !has_control) return {};
+  return InvalidArgument(R"(a {} needs a "{}": one line of 1 to {} bytes)", InfoOf(id.kind).words,
+                         id.kind == DefinitionKind::kTemplateUse ? "template" : "name",
+                         kMaxDefinitionName);
+}
+
+absl::Status ReadOnlyError(const FileDefinition& definition) {
+  return FailedPrecondition("the {} is defined at {}, so it is read-only here",
+                            definition.id.ToString(), definition.Location());
+}
+
+void MarkDisabled(YamlValue& map, bool disabled) {
+  if (disabled) {
+    map.Set("disabled", YamlValue::Scalar("true"));
+  } else {
+    map.Erase("disabled");
+  }
+}
+
+// Returns whether the group has a rule of that name.
+bool MarkRulesDisabled(YamlValue& group, std::string_view name, bool disabled) {
+  YamlValue* rules = group.Find("rules");
+  if (rules == nullptr) return false;
+  bool found = false;
+  for (YamlValue& rule : rules->children) {
+    if (rule.TextOf("alert") != name && rule.TextOf("record") != name) continue;
+    MarkDisabled(rule, disabled);
+    found = true;
+  }
+  return found;
+}
+
+std::string ListUsers(const std::set<DefinitionId>& users) {
+  constexpr size_t kMostNamed = 20;
+  std::vector<std::string> names;
+  for (const DefinitionId& user : users) {
+    if (names.size() == kMostNamed) break;
+    names.push_back(user.ToString());
+  }
+  const size_t more = users.size() - names.size();
+  return Join(names, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+}  // namespace
+
+Definition WorkspaceDefinitions::Show(const DefinitionId& id) const {
+  const StoredDefinition& record = stored.at(id)->stored;
+  const MergeReport& report = merged.reports.at(id);
+  Definition shown{.id = id,
+                   .body = record.body,
+                   .version = record.version,
+                   .updated_at = record.updated_at,
+                   .problem = std::string(Message(report.problem)),
+                   .warnings = report.warnings};
+  // A later version may know more keys to be secret than the one that stored this.
+  HideSecrets(id.kind, shown.body);
+  return shown;
+}
+
+DefinitionDraft::DefinitionDraft(const AlertingConfig& files, const DefinitionOptions& options,
+                                 std::string_view workspace, const WorkspaceDefinitions& before,
+                                 Millis now)
+    : files_(files),
+      options_(options),
+      workspace_(workspace),
+      before_(before),
+      now_(now),
+      in_files_(ListFileDefinitions(files, workspace)),
+      after_{.version = before.version, .stored = before.stored, .bytes = before.bytes} {}
+
+absl::StatusOr<DefinitionId> DefinitionDraft::Write(const DefinitionWrite& write) {
+  if (write.body.type != YamlValue::Type::kMap) {
+    return InvalidArgument("a {} is a map of keys and values", InfoOf(write.kind).words);
+  }
+  const DefinitionId id = DefinitionId::Of(write.kind, write.body, workspace_);
+  RETURN_IF_ERROR(CheckDefinitionName(id));
+  if (!written_.insert(id).second) return InvalidArgument("the {} appears twice", id.ToString());
+  if (const std::string_view named = write.body.TextOf("workspace");
+      !named.empty() && named != workspace_) {
+    return PermissionDenied("{}: its workspace, {}, is not the request's, {}", id.ToString(),
+                            Quote(TruncateUtf8(named, 150)), Quote(workspace_));
+  }
+  if (write.mode == DefinitionWrite::Mode::kUpdate) {
+    RETURN_IF_ERROR(FindForChange(id, write.version).status());
+    if (write.version == 0) {
+      return InvalidArgument(R"(an update of the {} needs the "version" that was read)",
+                             id.ToString());
+    }
+  } else if (!after_.stored.contains(id)) {
+    RETURN_IF_ERROR(CheckNew(id));
+  } else if (write.mode == DefinitionWrite::Mode::kCreate) {
+    return AlreadyExists("there is already a {}", id.ToString());
+  }
+  YamlValue body = write.body;
+  body.Erase("workspace");
+  RETURN_IF_ERROR(Put(id, std::move(body)));
+  return id;
+}
+
+absl::Status DefinitionDraft::SetDisabled(const DefinitionId& id, uint64_t version,
+                                          std::string_view rule, bool disabled) {
+  ASSIGN_OR_RETURN(const LoadedPtr loaded, FindForChange(id, version));
+  RETURN_IF_ERROR(WithContext(loaded->stored.damage, id.ToString()));
+  YamlValue body = loaded->stored.body;
+  if (rule.empty()) {
+    MarkDisabled(body, disabled);
+  } else if (!MarkRulesDisabled(body, rule, disabled)) {
+    return NotFound("the {} has no rule {}", id.ToString(), Quote(TruncateUtf8(rule, 250)));
+  }
+  return Put(id, std::move(body));
+}
+
+absl::StatusOr<Definition> DefinitionDraft::Delete(const DefinitionId& id, uint64_t version) {
+  ASSIGN_OR_RETURN(const LoadedPtr loaded, FindForChange(id, version));
+  if (const std::set<DefinitionId>& users = before_.merged.reports.at(id).users; !users.empty()) {
+    return FailedPrecondition("the {} is still used by: {}", id.ToString(), ListUsers(users));
+  }
+  after_.bytes -= loaded->stored.bytes();
+  after_.stored.erase(id);
+  EraseDefinition(workspace_, id, batch_);
+  return before_.Show(id);
+}
+
+absl::StatusOr<WorkspaceDefinitions> DefinitionDraft::Finish() {
+  after_.merged = MergeWorkspace(files_, workspace_, after_.stored, options_);
+  RETURN_IF_ERROR(CheckProblems());
+  return std::move(after_);
+}
+
+const FileDefinition* DefinitionDraft::FindInFiles(const DefinitionId& id) const {
+  const auto found = std::ranges::lower_bound(in_files_, id, {}, &FileDefinition::id);
+  return found != in_files_.end() && found->id == id ? &*found : nullptr;
+}
+
+absl::StatusOr<LoadedPtr> DefinitionDraft::FindForChange(const DefinitionId& id,
+                                                         uint64_t version) const {
+  const auto found = after_.stored.find(id);
+  if (found == after_.stored.end()) {
+    const FileDefinition* in_file = FindInFiles(id);
+    return in_file != nullptr ? ReadOnlyError(*in_file) : NotFound("there is no {}", id.ToString());
+  }
+  if (const uint64_t stored = found->second->stored.version; version != 0 && version != stored) {
+    return Aborted("the {} is at version {}, not {}: it was changed meanwhile", id.ToString(),
+                   stored, version);
+  }
+  return found->second;
+}
+
+absl::Status DefinitionDraft::CheckNew(const DefinitionId& id) const {
+  if (const FileDefinition* in_file = FindInFiles(id)) {
+    return AlreadyExists("{}", Message(ReadOnlyError(*in_file)));
+  }
+  if (after_.stored.size() < options_.max_definitions) return absl::OkStatus();
+  return ResourceExhausted("a workspace may have at most {} definitions made through the API",
+                           options_.max_definitions);
+}
+
+absl::Status DefinitionDraft::Put(const DefinitionId& id, YamlValue body) {
+  if (body.bytes() > options_.max_bytes || body.depth() > kMaxDefinitionDepth) {
+    return ResourceExhausted("the {} passes the limit of {} bytes or {} levels of nesting",
+                             id.ToString(), options_.max_bytes, kMaxDefinitionDepth);
+  }
+  LoadedPtr& place = after_.stored[id];
+  StoredDefinition record{.version = ++after_.version, .updated_at = now_};
+  absl::StatusOr<SecretTable> secrets =
+      TakeSecrets(id.kind, body, place ? place->stored.secrets : SecretTable(), record.version);
+  RETURN_IF_ERROR(WithContext(secrets.status(), id.ToString()));
+  record.secrets = *std::move(secrets);
+  record.body = std::move(body);
+
+  after_.bytes = after_.bytes + record.bytes() - (place ? place->stored.bytes() : 0);
+  if (after_.bytes > std::max(options_.max_workspace_bytes, before_.bytes)) {
+    return ResourceExhausted("a workspace's definitions may take at most {} bytes",
+                             options_.max_workspace_bytes);
+  }
+  PutDefinition(workspace_, id, record, batch_);
+  place = LoadDefinition(workspace_, id, std::move(record), files_.notify.channels);
+  return absl::OkStatus();
+}
+
+absl::Status DefinitionDraft::CheckProblems() const {
+  absl::Status of_others;
+  for (const auto& [id, report] : after_.merged.reports) {
+    if (report.problem.ok()) continue;
+    // Not "does not load": the cause of that is the problem of another that was written.
+    if (written_.contains(id) && !absl::IsFailedPrecondition(report.problem)) return report.problem;
+    if (written_.contains(id)) {
+      of_others.Update(report.problem);
+    } else if (before_.merged.reports.at(id).problem.ok()) {
+      of_others.Update(
+          FailedPrecondition("this would break another definition: {}", Message(report.problem)));
+    }
+  }
+  return of_others;
+}
+
+}  // namespace tocsin::rules

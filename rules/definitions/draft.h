@@ -1,0 +1,66 @@
+// One workspace's definitions, and a change to them that is not made yet.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rules/definitions/file_definitions.h"
+#include "rules/definitions/merge.h"
+#include "storage/key_value_store.h"
+
+namespace tocsin::rules {
+
+struct WorkspaceDefinitions {
+  uint64_t version = 0;  // the latest that was given out
+  LoadedMap stored;
+  size_t bytes = 0;        // of `stored`
+  MergedWorkspace merged;  // from `stored`
+
+  // `id` must be in `stored`.
+  Definition Show(const DefinitionId& id) const;
+};
+
+// See Definitions for the meaning of the changes. After an error, drop the draft.
+class DefinitionDraft {
+ public:
+  // The references must outlive the draft.
+  DefinitionDraft(const AlertingConfig& files, const DefinitionOptions& options,
+                  std::string_view workspace, const WorkspaceDefinitions& before, Millis now);
+
+  absl::StatusOr<DefinitionId> Write(const DefinitionWrite& write);
+  absl::Status SetDisabled(const DefinitionId& id, uint64_t version, std::string_view rule,
+                           bool disabled);
+  // Returns it as it was.
+  absl::StatusOr<Definition> Delete(const DefinitionId& id, uint64_t version);
+
+  // Checks the changes together: what was written must work, and nothing that worked may stop.
+  absl::StatusOr<WorkspaceDefinitions> Finish();
+
+  // What stores the changes.
+  const KeyValueBatch& batch() const { return batch_; }
+
+ private:
+  // Null if no file defines it.
+  const FileDefinition* FindInFiles(const DefinitionId& id) const;
+  absl::StatusOr<LoadedPtr> FindForChange(const DefinitionId& id, uint64_t version) const;
+  absl::Status CheckNew(const DefinitionId& id) const;
+  absl::Status Put(const DefinitionId& id, YamlValue body);
+  absl::Status CheckProblems() const;
+
+  const AlertingConfig& files_;
+  const DefinitionOptions& options_;
+  const std::string workspace_;
+  const WorkspaceDefinitions& before_;
+  const Millis now_;
+  const std::vector<FileDefinition> in_files_;
+
+  WorkspaceDefinitions after_;
+  std::set<DefinitionId> written_;
+  KeyValueBatch batch_;
+};
+
+}  // namespace tocsin::rules

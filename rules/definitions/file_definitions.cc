@@ -1,0 +1,87 @@
+#include "rules/definitions/file_definitions.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "rules/definitions/secret_table.h"
+#include "rules/notify/config_parts.h"
+
+namespace tocsin::rules {
+namespace {
+
+// The shared routing's source is the whole of tocsin.yml.
+YamlValue RoutingKeysOf(const YamlNode& source) {
+  YamlValue body = YamlValue::Map();
+  for (const std::string_view key :
+       {"route", "receivers", "inhibit_rules", "time_intervals", "mute_time_intervals"}) {
+    if (source[key].present()) body.Set(key, *YamlValue::From(source[key]));
+  }
+  return body;
+}
+
+// `slack_file` is shown as a `slack` that is secret, which is all that it means to a reader.
+void RenameFileChannels(YamlValue& contact) {
+  constexpr std::string_view kSuffix = "_file";
+  for (YamlValue& entry : contact.children) {
+    if (!entry.key.ends_with(kSuffix)) continue;
+    const std::string plain = entry.key.substr(0, entry.key.size() - kSuffix.size());
+    if (contact.Find(plain) == nullptr) entry.key = plain;
+  }
+}
+
+}  // namespace
+
+std::string FileDefinition::Location() const { return LocationOf(source); }
+
+Definition FileDefinition::Show() const {
+  YamlValue body =
+      id.kind == DefinitionKind::kRouting ? RoutingKeysOf(source) : *YamlValue::From(source);
+  body.Erase("workspace");
+  if (id.kind == DefinitionKind::kContact) RenameFileChannels(body);
+  HideSecrets(id.kind, body);
+  return {.id = id, .body = std::move(body), .file = Location()};
+}
+
+AlertingConfig ItemsOfWorkspace(const AlertingConfig& config, std::string_view workspace) {
+  const auto copy = [&](const auto& from, auto& to) {
+    for (const auto& item : from) {
+      if (item.workspace == workspace || item.workspace.empty()) to.push_back(item);
+    }
+  };
+  AlertingConfig items;
+  copy(config.notify.contacts, items.notify.contacts);
+  copy(config.notify.contact_groups, items.notify.contact_groups);
+  copy(config.notify.workspace_routing, items.notify.workspace_routing);
+  copy(config.rule_templates, items.rule_templates);
+  copy(config.groups, items.groups);
+  copy(config.template_uses, items.template_uses);
+  return items;
+}
+
+std::vector<FileDefinition> ListFileDefinitions(const AlertingConfig& files,
+                                                std::string_view workspace) {
+  using enum DefinitionKind;
+  const AlertingConfig items = ItemsOfWorkspace(files, workspace);
+  std::vector<FileDefinition> list;
+  const auto add = [&](DefinitionKind kind, std::string_view name, const YamlNode& source) {
+    list.push_back({{kind, std::string(name)}, source});
+  };
+  for (const Contact& each : items.notify.contacts) add(kContact, each.name, each.origin.source);
+  for (const ContactGroup& each : items.notify.contact_groups) {
+    add(kContactGroup, each.name, each.origin.source);
+  }
+  for (const RuleTemplate& each : items.rule_templates) add(kRuleTemplate, each.name, each.source);
+  for (const RuleGroup& each : items.groups) add(kRuleGroup, each.name, each.source);
+  for (const TemplateUse& each : items.template_uses) add(kTemplateUse, each.name, each.source);
+  for (const Routing& each : items.notify.workspace_routing) {
+    add(kRouting, workspace, each.origin.source);
+  }
+  const YamlNode& shared = files.notify.routing.origin.source;
+  if (workspace == kDefaultWorkspace && !RoutingKeysOf(shared).children.empty()) {
+    add(kRouting, kSharedRoutingName, shared);
+  }
+  std::ranges::stable_sort(list, {}, &FileDefinition::id);
+  return list;
+}
+
+}  // namespace tocsin::rules

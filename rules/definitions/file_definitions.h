@@ -1,0 +1,31 @@
+// What the configuration files define for one workspace.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rules/alerting_config.h"
+#include "rules/definitions/definition.h"
+
+namespace tocsin::rules {
+
+struct FileDefinition {
+  DefinitionId id;
+  YamlNode source;
+
+  // "file:line".
+  std::string Location() const;
+  Definition Show() const;
+};
+
+// The items of `config` that belong to the workspace, and the templates that all share. The shared
+// routing and all other settings are left out.
+AlertingConfig ItemsOfWorkspace(const AlertingConfig& config, std::string_view workspace);
+
+// The same items by id. Rule groups of several files may share one. The shared routing may speak of
+// any workspace's alerts and contact groups, so only the default workspace is shown it.
+std::vector<FileDefinition> ListFileDefinitions(const AlertingConfig& files,
+                                                std::string_view workspace);
+
+}  // namespace tocsin::rules

@@ -1,0 +1,38 @@
+// The fields that the alerting calls have in common.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <google/protobuf/map.h>
+#include <google/protobuf/repeated_ptr_field.h>
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rules/notify/alert.h"
+#include "storage/matcher.h"
+
+namespace tocsin::server {
+
+using TextList = google::protobuf::RepeatedPtrField<std::string>;
+
+inline constexpr size_t kDefaultListSize = 1'000;
+// For the lists of one reply: gRPC's clients refuse 4 MiB by default.
+inline constexpr size_t kMaxReplyBytes = size_t{3} << 20;
+
+// Each text may hold several.
+absl::StatusOr<std::vector<Matcher>> ReadMatcherField(const TextList& texts);
+absl::StatusOr<rules::AlertId> ReadAlertId(std::string_view text);
+
+// InvalidArgument, with the known ones, for any other state.
+absl::Status CheckStates(const TextList& states, std::initializer_list<std::string_view> known);
+
+void CopyLabelMap(const Labels& labels, google::protobuf::Map<std::string, std::string>& map);
+
+template <typename Texts>
+void CopyTexts(const Texts& texts, TextList& list) {
+  for (const std::string& text : texts) *list.Add() = text;
+}
+
+}  // namespace tocsin::server

@@ -1,0 +1,56 @@
+"""The API through either of its doors, with requests and replies as plain data."""
+
+import json
+from collections.abc import Callable
+
+import grpc
+from google.protobuf import json_format
+
+from .servers import Tocsin
+
+PROTO_FILES = {
+    "DefinitionService": "definition_service",
+    "AlertService": "alert_service",
+    "SilenceService": "alert_service",
+    "InsightService": "insight_service",
+}
+
+
+class Refused(Exception):
+    """Reads as "CODE: message"."""
+
+
+class JsonDoor:
+    """`door("AlertService/ListAlerts", states=["firing"])`. Of a stream, it returns the first message."""
+
+    def __init__(self, server: Tocsin) -> None:
+        self.server = server
+
+    def __call__(self, method: str, workspace: str | None = None, **request) -> dict:
+        reply = self.server.post(f"/tocsin.v1.{method}", json=request, workspace=workspace)
+        body = json.loads(reply.text.splitlines()[0])
+        if not reply.ok:
+            raise Refused(f"{body['code']}: {body['message']}")
+        return body
+
+
+class GrpcDoor:
+    """The same through generated stubs."""
+
+    def __init__(self, channel: grpc.Channel, protos: Callable) -> None:
+        self.channel = channel
+        self.protos = protos
+
+    def __call__(self, method: str, workspace: str | None = None, **request) -> dict:
+        service, name = method.split("/")
+        messages = self.protos(f"{PROTO_FILES[service]}_pb2")
+        stub = getattr(self.protos(f"{PROTO_FILES[service]}_pb2_grpc"), f"{service}Stub")(self.channel)
+        request_type = messages.DESCRIPTOR.services_by_name[service].methods_by_name[name].input_type
+        message = json_format.ParseDict(request, getattr(messages, request_type.name)())
+        metadata = [("x-scope-orgid", workspace)] if workspace else []
+        try:
+            reply = getattr(stub, name)(message, metadata=metadata, timeout=60, wait_for_ready=True)
+            reply = next(reply) if isinstance(reply, grpc.Call) else reply
+        except grpc.RpcError as error:
+            raise Refused(f"{error.code().name}: {error.details()}") from None
+        return json_format.MessageToDict(reply, including_default_value_fields=True, preserving_proto_field_name=True)
