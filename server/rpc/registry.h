@@ -57,7 +57,7 @@ class RpcRegistry {
   }
   // The same for a function or a lambda.
   template <typename Function>
-  void Add(std::string_view name, Function function, HttpLane lane = HttpLane::kGeneral) {
+  void Add(std::string_view name, const Function& function, HttpLane lane = HttpLane::kGeneral) {
     AddTyped(name, function, static_cast<decltype(std::function(function))*>(nullptr));
     methods_.back().lane = lane;
   }
@@ -75,7 +75,7 @@ class RpcRegistry {
 
  private:
   template <typename Function, typename Request, typename Response>
-  void AddTyped(std::string_view name, Function function,
+  void AddTyped(std::string_view name, const Function& function,
                 std::function<absl::StatusOr<Response>(const Call&, const Request&)>* /*type*/) {
     Register(name, false, Request::default_instance(), Response::default_instance()).run =
         [function](const Call& call, const ProtoMessage& request, const Sink<ProtoMessage>& send) {
@@ -86,7 +86,7 @@ class RpcRegistry {
 
   template <typename Function, typename Request, typename Response>
   void AddTyped(
-      std::string_view name, Function function,
+      std::string_view name, const Function& function,
       std::function<absl::Status(const Call&, const Request&, const Sink<Response>&)>* /*type*/) {
     Register(name, true, Request::default_instance(), Response::default_instance()).run =
         [function](const Call& call, const ProtoMessage& request, const Sink<ProtoMessage>& send) {
