@@ -38,7 +38,7 @@ absl::Status AlertTable::LoadAlert(std::string_view key, std::string_view record
     Conversation stored;
     stored.destination_id = link.destination_id;
     stored.group_key = group_keys[i];
-    Join(tracked, link, std::move(stored));
+    Join(tracked, link, stored);
   }
   return absl::OkStatus();
 }
@@ -77,10 +77,8 @@ void AlertTable::Erase(TrackedAlert& tracked) {
   alerts_.erase(tracked.key());
 }
 
-void AlertTable::Join(TrackedAlert& tracked, AlertLink& link, Conversation wanted) {
-  std::string name = wanted.name();
-  Conversation& conversation =
-      conversations_.try_emplace(std::move(name), std::move(wanted)).first->second;
+void AlertTable::Join(TrackedAlert& tracked, AlertLink& link, const Conversation& wanted) {
+  Conversation& conversation = conversations_.try_emplace(wanted.name(), wanted).first->second;
   if (link.conversation == &conversation) return;
   Leave(tracked, link);
   link.conversation = &conversation;

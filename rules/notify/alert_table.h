@@ -46,7 +46,7 @@ class AlertTable {
   void Erase(TrackedAlert& tracked);
 
   // Moves the link into the conversation that `wanted` names, which is made if it is new.
-  void Join(TrackedAlert& tracked, AlertLink& link, Conversation wanted);
+  void Join(TrackedAlert& tracked, AlertLink& link, const Conversation& wanted);
   // Removes the links for which `drop` is true.
   void DropLinks(TrackedAlert& tracked, absl::FunctionRef<bool(const AlertLink&)> drop);
 

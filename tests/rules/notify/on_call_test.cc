@@ -131,5 +131,25 @@ contact_groups:
   EXPECT_EQ(rig.Events({EventKind::kFellBack}).size(), 1U);
 }
 
+class RefusingSender final : public Sender {
+ public:
+  SendResult Send(const Notice& notice, const SendContext& /*context*/) const override {
+    return {SendResult::Verdict::kRejected, "no mailbox for " + notice.receiver};
+  }
+};
+
+TEST(OnCallTest, ATestNoticeGivesTheProvidersAnswerAndIsRecorded) {
+  NotifyRig rig(OneTeam());
+  NotifyConfig config = *rig.service().config();
+  config.contacts.at(0).destinations.at(0).sender = std::make_shared<RefusingSender>();
+  rig.service().Configure(config);
+  ASSERT_OK_AND_ASSIGN(const auto results, rig.service().SendTestNotice("default", "ops"));
+  ASSERT_EQ(results.size(), 1U);
+  EXPECT_EQ(results[0].channel, "webhook");
+  EXPECT_EQ(results[0].result.answer, "no mailbox for ops");
+  EXPECT_EQ(rig.Events({EventKind::kGaveUp}).at(0).detail, "no mailbox for ops");
+  EXPECT_THAT(rig.service().SendTestNotice("lab", "ops"), FailsWith("no contact named"));
+}
+
 }  // namespace
 }  // namespace tocsin::rules
