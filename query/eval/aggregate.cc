@@ -33,67 +33,42 @@ struct RunningOnly {
   double last = 0;
 };
 
-// A large group is folded in pieces, on several threads, and those are then added in order. The
-// cuts depend on the data alone, so the result does not depend on the threads.
-struct FoldPlan {
-  struct Piece {
-    size_t group = 0;
-    std::span<const RowIndex> rows;
-    std::optional<size_t> partial;  // Where its totals wait, unless it is the whole group.
-  };
-  struct SplitGroup {
-    size_t group = 0;
-    size_t first_partial = 0;
-    size_t partials = 0;
-  };
-
-  FoldPlan(const Partition& groups, size_t rows, size_t steps) {
-    // Enough pieces to balance the threads, but not so many that their totals fill the memory or
-    // that adding them up costs much.
-    const size_t most_pieces = std::clamp<size_t>((1 << 18) / steps, 1, 64);
-    const size_t piece_size = std::max({rows / most_pieces, 1024 / steps, size_t{8}});
-    for (size_t group = 0; group < groups.size(); ++group) {
-      const std::span<const RowIndex> members = groups[group];
-      if (members.size() <= piece_size) {
-        pieces.push_back({group, members});
-        continue;
-      }
-      const size_t first_partial = partials;
-      for (size_t i = 0; i < members.size(); i += piece_size) {
-        pieces.push_back(
-            {group, members.subspan(i, std::min(piece_size, members.size() - i)), partials++});
-      }
-      split_groups.push_back({group, first_partial, partials - first_partial});
+// How many stripes to cut the rows into, or 0 to fold group by group instead. That needs only one
+// row of totals a thread, but few groups would leave threads idle, and scattered ones would part
+// the series of a scrape, which share their decoded times and windows. The choice depends on the
+// data alone, so the result does not depend on the threads.
+size_t CountStripes(const Partition& groups, size_t steps) {
+  constexpr size_t kMostStripes = 32;
+  constexpr size_t kMostCells = 1 << 19;
+  size_t rows = 0;
+  size_t runs = 0;
+  for (size_t group = 0; group < groups.size(); ++group) {
+    const std::span<const RowIndex> members = groups[group];
+    rows += members.size();
+    for (size_t i = 0; i < members.size(); ++i) {
+      if (i == 0 || members[i] != members[i - 1] + 1) ++runs;
     }
   }
-
-  std::vector<Piece> pieces;
-  std::vector<SplitGroup> split_groups;
-  size_t partials = 0;
-};
+  if (rows == 0 || (groups.size() >= kMostStripes && rows >= 4 * runs)) return 0;
+  // Adding up the stripes must stay cheap beside filling them.
+  const size_t stripes = std::min({kMostStripes, kMostCells / (groups.size() * steps),
+                                   rows / (4 * groups.size()), rows * steps / 512});
+  return stripes < 2 ? 0 : stripes;
+}
 
 template <typename Accumulator>
 class Folder {
  public:
   Folder(Context& context, const Vector& input, const Partition& groups)
       : context_(context),
-        rows_(*input.rows),
+        input_(input),
+        groups_(groups),
         steps_(input.steps.count),
-        plan_(groups, input.size(), steps_),
-        table_(std::make_shared<Table>(context, groups.size())),
-        scratch_(context),
-        own_cells_(context),
-        partials_(context) {}
+        scratch_(context) {}
 
   absl::StatusOr<std::shared_ptr<Table>> Run() {
-    RETURN_IF_ERROR(partials_.Resize(plan_.partials * steps_));
-    RETURN_IF_ERROR(context_.ForEach(plan_.pieces.size(), [&](size_t i, size_t worker) {
-      return FoldPiece(plan_.pieces[i], worker);
-    }));
-    RETURN_IF_ERROR(context_.ForEach(plan_.split_groups.size(), [&](size_t i, size_t worker) {
-      return JoinPieces(plan_.split_groups[i], worker);
-    }));
-    return table_;
+    const size_t stripes = CountStripes(groups_, steps_);
+    return stripes == 0 ? FoldByGroup() : FoldByStripe(stripes);
   }
 
  private:
@@ -102,57 +77,76 @@ class Folder {
     bool used = false;
   };
 
-  std::span<Cell> Partial(size_t index) { return partials_.span().subspan(index * steps_, steps_); }
-
-  absl::Status FoldPiece(const FoldPlan::Piece& piece, size_t worker) {
-    RETURN_IF_ERROR(own_cells_[worker].Resize(steps_));
-    const std::span<Cell> cells = own_cells_[worker].span();
-    std::ranges::fill(cells, Cell());
-    ASSIGN_OR_RETURN(const std::span<double> values, scratch_.Get(worker, steps_));
-    for (const RowIndex row : piece.rows) {
-      RETURN_IF_ERROR(rows_.Read(row, worker, values));
-      for (size_t step = 0; step < cells.size(); ++step) {
-        if (!IsPresent(values[step])) continue;
-        cells[step].total.Add(values[step]);
-        cells[step].used = true;
-      }
-      RETURN_IF_ERROR(context_.Spend(worker, steps_));
-    }
-    if (!piece.partial) return Store(piece.group, worker, cells);
-    std::ranges::copy(cells, Partial(*piece.partial).begin());
-    return absl::OkStatus();
+  absl::StatusOr<std::shared_ptr<Table>> FoldByGroup() {
+    PerWorker<Buffer<Cell>> buffers(context_);
+    const auto fill = [&](size_t group, size_t worker, std::span<double> out) {
+      RETURN_IF_ERROR(buffers[worker].Resize(steps_));
+      const std::span<Cell> cells = buffers[worker].span();
+      std::ranges::fill(cells, Cell());
+      for (const RowIndex row : groups_[group]) RETURN_IF_ERROR(AddRow(row, worker, out, cells));
+      Finish(cells, out);
+      return absl::OkStatus();
+    };
+    return Table::Build(context_, groups_.size(), steps_, fill);
   }
 
-  absl::Status JoinPieces(const FoldPlan::SplitGroup& split, size_t worker) {
-    const std::span<Cell> cells = Partial(split.first_partial);
-    for (size_t i = 1; i < split.partials; ++i) {
-      const std::span<Cell> more = Partial(split.first_partial + i);
-      for (size_t step = 0; step < cells.size(); ++step) {
-        if (!more[step].used) continue;
-        cells[step].total.Add(more[step].total);
-        cells[step].used = true;
+  // Each stripe of neighbouring rows fills its own matrix of groups by steps.
+  absl::StatusOr<std::shared_ptr<Table>> FoldByStripe(size_t stripes) {
+    const size_t rows = input_.size();
+    const std::vector<RowIndex> group_of = groups_.GroupOfEachRow(rows);
+    std::vector<std::optional<Buffer<Cell>>> matrices(stripes);
+    const auto cells_of = [&](size_t stripe, size_t group) {
+      return matrices[stripe]->span().subspan(group * steps_, steps_);
+    };
+    const auto fold_stripe = [&](size_t stripe, size_t worker) -> absl::Status {
+      RETURN_IF_ERROR(matrices[stripe].emplace(context_).Resize(groups_.size() * steps_));
+      ASSIGN_OR_RETURN(const std::span<double> values, scratch_.Get(worker, steps_));
+      for (size_t row = rows * stripe / stripes; row < rows * (stripe + 1) / stripes; ++row) {
+        if (group_of[row] == groups_.size()) continue;
+        RETURN_IF_ERROR(AddRow(row, worker, values, cells_of(stripe, group_of[row])));
       }
-    }
-    return Store(split.group, worker, cells);
+      return absl::OkStatus();
+    };
+    RETURN_IF_ERROR(context_.ForEach(stripes, fold_stripe, 3 * rows * steps_));
+
+    const auto add_stripes = [&](size_t group, size_t worker, std::span<double> out) {
+      for (size_t i = 1; i < stripes; ++i) AddCells(cells_of(i, group), cells_of(0, group));
+      Finish(cells_of(0, group), out);
+      return context_.Spend(worker, stripes * steps_);
+    };
+    return Table::Build(context_, groups_.size(), steps_, add_stripes);
   }
 
-  absl::Status Store(size_t group, size_t worker, std::span<const Cell> cells) {
-    ASSIGN_OR_RETURN(const std::span<double> values, scratch_.Get(worker, steps_));
+  // `values` is only a buffer.
+  absl::Status AddRow(size_t row, size_t worker, std::span<double> values, std::span<Cell> cells) {
+    RETURN_IF_ERROR(input_.rows->Read(row, worker, values));
     for (size_t step = 0; step < cells.size(); ++step) {
-      values[step] = cells[step].used ? cells[step].total.value() : Absent();
+      if (!IsPresent(values[step])) continue;
+      cells[step].total.Add(values[step]);
+      cells[step].used = true;
     }
-    RETURN_IF_ERROR(table_->Set(group, worker, values));
-    return context_.Spend(worker, steps_);
+    return context_.Spend(worker, cells.size());
+  }
+
+  static void AddCells(std::span<const Cell> more, std::span<Cell> cells) {
+    for (size_t step = 0; step < cells.size(); ++step) {
+      if (!more[step].used) continue;
+      cells[step].total.Add(more[step].total);
+      cells[step].used = true;
+    }
+  }
+
+  static void Finish(std::span<const Cell> cells, std::span<double> out) {
+    for (size_t step = 0; step < cells.size(); ++step) {
+      out[step] = cells[step].used ? cells[step].total.value() : Absent();
+    }
   }
 
   Context& context_;
-  Rows& rows_;
+  const Vector& input_;
+  const Partition& groups_;
   const size_t steps_;
-  const FoldPlan plan_;
-  const std::shared_ptr<Table> table_;
   Scratch scratch_;
-  PerWorker<Buffer<Cell>> own_cells_;
-  Buffer<Cell> partials_;
 };
 
 absl::StatusOr<std::shared_ptr<Table>> Fold(Context& context, AggregateOp op, const Vector& input,

@@ -26,7 +26,8 @@ void AddNote(std::set<std::string>& notes, std::string_view level, std::string_v
 
 }  // namespace
 
-absl::Status Context::ForEach(size_t count, absl::FunctionRef<absl::Status(size_t, size_t)> body) {
+absl::Status Context::ForEach(size_t count, absl::FunctionRef<absl::Status(size_t, size_t)> body,
+                              size_t least_work) {
   const auto call = [&](size_t index, size_t worker) {
     RETURN_IF_ERROR(body(index, worker));
     return Spend(worker, kCallWork);
@@ -34,12 +35,14 @@ absl::Status Context::ForEach(size_t count, absl::FunctionRef<absl::Status(size_
   const size_t before = meters_[0].spent;
   const auto spent = [&] { return meters_[0].spent - before; };
   size_t done = 0;
-  while (done < count && (workers() == 1 || spent() < kWorthSplitting)) {
+  const bool surely_large = least_work >= 2 * kWorthSplitting;
+  while (done < count && (workers() == 1 || (!surely_large && spent() < kWorthSplitting))) {
     RETURN_IF_ERROR(call(done++, 0));
   }
   if (done == count) return absl::OkStatus();
 
-  const size_t batch = std::max<size_t>(kBatchWork * done / spent(), 1);
+  const size_t work_each = surely_large ? least_work / count : spent() / done;
+  const size_t batch = kBatchWork / (work_each + 1) + 1;
   std::atomic<bool> failed = false;
   absl::Status failure;
   pool_->ParallelFor((count - done + batch - 1) / batch, [&](size_t part, size_t worker) {

@@ -53,9 +53,11 @@ class Context {
   }
 
   // Calls `body` for each index below `count`, or until one fails. It starts on this thread and
-  // brings in the pool once the work spent shows that to be worth it. Must not be nested.
+  // brings in the pool once the work spent shows that to be worth it, or at once if
+  // `least_work`, for all calls together, does. Must not be nested.
   absl::Status ForEach(size_t count,
-                       absl::FunctionRef<absl::Status(size_t index, size_t worker)> body);
+                       absl::FunctionRef<absl::Status(size_t index, size_t worker)> body,
+                       size_t least_work = 0);
 
   void Warn(std::string_view message, Position position);
   void Inform(std::string_view message, Position position);

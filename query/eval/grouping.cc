@@ -88,6 +88,14 @@ Partition::Partition(std::span<const RowIndex> group_of_row, size_t groups) : st
   }
 }
 
+std::vector<RowIndex> Partition::GroupOfEachRow(size_t rows) const {
+  std::vector<RowIndex> groups(rows, size());
+  for (RowIndex group = 0; group < size(); ++group) {
+    for (const RowIndex row : (*this)[group]) groups[row] = group;
+  }
+  return groups;
+}
+
 absl::StatusOr<Partition> Partition::By(Context& context, const RowLabels& labels,
                                         NameFilter filter) {
   Grouper grouper(context, std::move(filter));

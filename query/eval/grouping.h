@@ -74,6 +74,8 @@ class Partition {
   std::span<const RowIndex> operator[](size_t group) const {
     return std::span(rows_).subspan(starts_[group], starts_[group + 1] - starts_[group]);
   }
+  // size() for a row that is left out.
+  std::vector<RowIndex> GroupOfEachRow(size_t rows) const;
   // Whether any group has several rows.
   bool shared() const { return shared_; }
 

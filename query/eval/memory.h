@@ -51,7 +51,7 @@ class Buffer {
  public:
   explicit Buffer(Context& context) : lease_(context) {}
 
-  // Keeps the elements that remain; those added have no particular value.
+  // Keeps the elements that remain. Those added are T(), unless they were here before a shrinking.
   absl::Status Resize(size_t size) {
     if (size > items_.size()) {
       const size_t room = std::max(size, items_.size() + items_.size() / 2);

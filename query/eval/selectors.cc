@@ -40,7 +40,7 @@ absl::StatusOr<std::shared_ptr<const SeriesSet>> Evaluator::Fetch(Selection sele
   }
   const auto fetched = std::make_shared<FetchedSeries>(context_);
   ASSIGN_OR_RETURN(fetched->series, environment_.source.Select(selection, fetched->lease));
-  const std::shared_ptr<const SeriesSet> series(fetched, fetched->series.get());
+  std::shared_ptr<const SeriesSet> series(fetched, fetched->series.get());
   fetched_.emplace_back(std::move(selection), series);
   return series;
 }

@@ -1,4 +1,4 @@
-// Sliding windows, shared time columns, split groups and threads must not change any answer.
+// Sliding windows, shared time columns, stripes and threads must not change any answer.
 #include "query/engine.h"
 
 #include <gtest/gtest.h>
@@ -85,6 +85,7 @@ constexpr std::string_view kQueries[] = {
     "quantile by (group) (0.3, g)",
     "topk by (group) (2, g)",
     "count_values('v', floor(g / 5))",
+    "g{group='1'} and on (group) c_total > 900",
     "g / on (group) group_left max by (group) (c_total)",
     "(g > 10 unless c_total > 500) or c_total < 100",
     "absent(g > 19.5) * scalar(g{id='3'})",
@@ -131,7 +132,7 @@ TEST(EngineTest, ThreadsChangeNoBit) {
   }
 }
 
-TEST(EngineTest, AGroupFoldedInPiecesEqualsItsPlainStatistic) {
+TEST(EngineTest, AGroupFoldedInStripesEqualsItsPlainStatistic) {
   std::mt19937_64 random = SeededRandom();
   MemorySource source;
   FillRandomly(source, 40, random);
