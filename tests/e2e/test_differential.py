@@ -1,0 +1,147 @@
+"""Tocsin and Debian's Prometheus get the same seeded data and generated queries, and must agree.
+
+That Prometheus is 2.42, so the test keeps away from what version 3 changed: no sample or subquery step lies on the
+left end of a window, counters stay far from zero, no comparison has an ambiguous match, and the name that atan2 used
+to keep is dropped. TOCSIN_TEST_SEED chooses other data and queries.
+"""
+
+import os
+import random
+import re
+from collections import Counter
+from itertools import accumulate
+
+import pytest
+
+from support.comparison import ask, difference, recent_full_hour_ms
+from support.remote_write import STALE, Series
+from support.servers import Prometheus, Tocsin
+
+SEED = int(os.environ.get("TOCSIN_TEST_SEED", "1"))
+SCRAPES = 160
+INTERVAL_MS = 15_000
+BOUNDS = ["0.1", "0.5", "2", "10", "+Inf"]
+
+
+def scrape_times(rng: random.Random, start_ms: int) -> list[int]:
+    """With jitter, and perhaps a late start, an early end or a gap. Always 100 to 400 ms past a second."""
+    first, last = rng.choice([0, 0, 50]), rng.choice([SCRAPES, SCRAPES, 110])
+    gap_start = rng.randrange(SCRAPES)
+    gap = range(gap_start, gap_start + rng.choice([0, 3, 25]))
+    return [start_ms + i * INTERVAL_MS + rng.randint(100, 400) for i in range(first, last) if i not in gap]
+
+
+def counter_values(rng: random.Random, count: int) -> list[float]:
+    reset_at, value, values = rng.randrange(2 * count), rng.uniform(3e4, 6e4), []
+    for i in range(count):
+        value = value / 3 if i == reset_at else value + rng.uniform(0, 20)
+        values.append(value)
+    return values
+
+
+def make_series(rng: random.Random, start_ms: int) -> list[Series]:
+    series = []
+    for node in range(4):
+        times = scrape_times(rng, start_ms)
+        target = {"node": f"n{node}"} | ({"zone": "ab"[node % 2]} if node else {})
+        for card in "012":
+            gauge = [STALE if rng.random() < 0.03 else rng.uniform(-20, 100) for _ in times]
+            series += [
+                (target | {"__name__": "temp", "card": card}, zip(times, gauge)),
+                (target | {"__name__": "level", "card": card}, [(t, float(rng.randrange(4))) for t in times]),
+                (target | {"__name__": "jobs_total", "card": card}, zip(times, counter_values(rng, len(times)))),
+            ]
+        counts = [0.0] * len(times)
+        for bound in BOUNDS:
+            counts = [a + b for a, b in zip(counts, accumulate((rng.randint(1, 9) for _ in times), initial=1e4))]
+            series.append((target | {"__name__": "wait_bucket", "le": bound}, zip(times, counts)))
+        # The node changes hands. Without the stale marker, both owners count for a while.
+        change = len(times) // 2
+        ending = [(times[change], STALE)] if node else []
+        series += [
+            (target | {"__name__": "owner", "team": "old"}, [(t, 1.0) for t in times[:change]] + ending),
+            (target | {"__name__": "owner", "team": "new"}, [(t, 1.0) for t in times[change:]]),
+        ]
+    return [(labels, list(samples)) for labels, samples in series]
+
+
+GRAMMAR = {
+    "matchers": ["", "", "", '{card!="1"}', '{zone=~"a|"}', '{node=~"n[12]"}', '{zone!="",card!~"0|9"}'],
+    "shift": ["", "", "", "", " offset 95s", " offset -2m", " @ start()", " @ end() offset 1m"],
+    "span": ["20s", "1m", "150s", "5m", "17m"],
+    "gauge": ["temp<matchers><shift>", "level<matchers><shift>"],
+    "gauges": ["temp<matchers>[<span>]<shift>", "level<matchers>[<span>]<shift>"],
+    "counters": ["jobs_total<matchers>[<span>]<shift>"],
+    "grouping": ["", " by (node)", " by (zone, card)", " without (card)", " without ()", " by (__name__)"],
+    "statistic": ["sum", "avg", "min", "max", "count"],
+    "number": ["2.5", "-3.25", "40.7", "0.31"],
+    "scalar": ["<number>", "<number>", "(time() % 97 + 0.1)", "scalar(max(temp))"],
+    "q": ["0", "0.25", "0.9", "1"],
+    "arithmetic": ["+", "-", "*"],
+    "comparison": [">", "<", ">=", "<=", "> bool", "<= bool", "!="],
+    "set": ["and", "or", "unless"],
+    "matching": ["", "", " on (node)", " ignoring (card)", " on ()"],
+    "leaf": [
+        "<gauge>", "<gauge>", "timestamp(level<matchers>) % 1000", "rate(<counters>)", "increase(<counters>)",
+        "irate(<counters>)", "resets(<counters>)", "delta(<gauges>)", "idelta(<gauges>)", "changes(<gauges>)",
+        "deriv(<gauges>)", "predict_linear(temp[<span>], 30)", "<statistic>_over_time(<gauges>)",
+        "stddev_over_time(<gauges>)", "stdvar_over_time(<gauges>)", "last_over_time(<gauges>)",
+        "present_over_time(<gauges>)", "absent_over_time(<gauges>)", "quantile_over_time(<q>, <gauges>)",
+        "stddev<grouping>(<gauge>)", "topk<grouping>(2, temp)", "bottomk<grouping>(3, temp<matchers>)",
+        'count_values<grouping>("v", level)', "temp / (level + 1)", "temp > level", "level % 2 + level ^ 2",
+        "histogram_quantile(<q>, rate(wait_bucket[5m]))", "round(temp, 5)", "floor(temp)",
+        "histogram_quantile(0.6, sum by (le, zone) (increase(wait_bucket[<span>])))", "minute()",
+        "abs(temp atan2 level)",
+    ],
+    "vector": [
+        "<leaf>", "<statistic><grouping>(<vector>)", "<statistic><grouping>(<vector>)",
+        "quantile<grouping>(<q>, <vector>)", "group<grouping>(<vector>)",
+        "(<vector>) <arithmetic> <scalar>", "<scalar> / 7 <comparison> (<vector>)",
+        "(<vector>) <arithmetic><matching> (<vector>)", "(<vector>) <set><matching> (<vector>)",
+        "(<vector>) <set><matching> (<vector>)", "(<vector>) * on (node) group_left (team) owner<matchers>",
+        "max by (node) (temp) <comparison> on (node) group_right () (<vector>)",
+        "abs(<vector>)", "-(<vector>)", "clamp(<vector>, -1, <number>)", "absent(<vector>)",
+        "ln(abs(<vector>) + 1)", 'label_replace(<vector>, "node", "x$1", "node", "n(.)")',
+        'label_join(<vector>, "card", "-", "card", "zone")', "vector(<scalar>)",
+        "<statistic>_over_time((<vector>)[<span>7ms:40s]<shift>)",
+        "<statistic>_over_time((<vector>)[<span>7ms:] offset 30s)",
+    ],
+}
+
+
+def expand(rng: random.Random, name: str, depth: int) -> str:
+    """One of the grammar's choices for `name`, with each `<name>` in it expanded. `depth` bounds the nesting."""
+    text = rng.choice(GRAMMAR["leaf" if name == "vector" and depth <= 0 else name])
+    return re.sub(r"<(\w+)>", lambda found: expand(rng, found[1], depth - 1), text)
+
+
+@pytest.fixture(scope="module")
+def loaded(start_for_module):
+    """Prometheus, Tocsin, and the second at which their data starts. Half of Tocsin's is sealed."""
+    print(f"TOCSIN_TEST_SEED={SEED}")
+    start_ms = recent_full_hour_ms()
+    series = make_series(random.Random(SEED), start_ms)
+    prometheus, tocsin = start_for_module(Prometheus), start_for_module(Tocsin)
+    prometheus.write(series)
+    tocsin.write((labels, samples[: len(samples) // 2]) for labels, samples in series)
+    tocsin.flush()
+    tocsin.write((labels, samples[len(samples) // 2:]) for labels, samples in series)
+    return prometheus, tocsin, start_ms // 1000
+
+
+@pytest.mark.parametrize("ranged", [False, True], ids=["instant", "range"])
+def test_generated_queries_agree_with_prometheus(loaded, ranged):
+    prometheus, tocsin, first_second = loaded
+    rng = random.Random(f"{SEED} {ranged}")
+    faults, outcomes = [], Counter()
+    for _ in range(400):
+        query = expand(rng, "vector", rng.randrange(4))
+        time = first_second + rng.randrange(SCRAPES * INTERVAL_MS // 1000) + 0.5
+        step = rng.choice([7, 15, 60, 200])
+        timing = {"start": time, "end": time + 20 * step, "step": step} if ranged else {"time": time}
+        expected = ask(prometheus, query, timing)
+        outcomes["values" if expected.points else expected.kind] += 1
+        if fault := difference(expected, ask(tocsin, query, timing)):
+            faults.append(f"{query} {timing}\n    {fault}")
+    assert not faults, "\n".join(faults)
+    assert outcomes["values"] > 250 and outcomes["execution"] > 0 and outcomes["bad_data"] == 0, outcomes
