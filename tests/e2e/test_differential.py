@@ -112,7 +112,9 @@ GRAMMAR = {
 def expand(rng: random.Random, name: str, depth: int) -> str:
     """One of the grammar's choices for `name`, with each `<name>` in it expanded. `depth` bounds the nesting."""
     text = rng.choice(GRAMMAR["leaf" if name == "vector" and depth <= 0 else name])
-    return re.sub(r"<(\w+)>", lambda found: expand(rng, found[1], depth - 1), text)
+    text = re.sub(r"<(\w+)>", lambda found: expand(rng, found[1], depth - 1), text)
+    # Inside nested subqueries with offsets, Prometheus 2.42 can read an @ at the wrong time.
+    return re.sub(r" @ \w+\(\)", "", text) if text.count("7ms:") > 1 else text
 
 
 @pytest.fixture(scope="module")
