@@ -184,7 +184,7 @@ absl::StatusOr<Definitions::StatePtr> Definitions::Change(
     std::string_view workspace, Commit commit,
     absl::FunctionRef<absl::Status(DefinitionDraft&)> change) {
   const absl::MutexLock lock(&change_mutex_);
-  const StatePtr before = state();
+  StatePtr before = state();
   DefinitionDraft draft(*before->files, options_, workspace, before->Of(workspace), clock_.Now());
   RETURN_IF_ERROR(change(draft));
   if (draft.batch().empty()) return before;

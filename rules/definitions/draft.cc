@@ -89,7 +89,7 @@ absl::StatusOr<DefinitionId> DefinitionDraft::Write(const DefinitionWrite& write
   if (write.body.type != YamlValue::Type::kMap) {
     return InvalidArgument("a {} is a map of keys and values", InfoOf(write.kind).words);
   }
-  const DefinitionId id = DefinitionId::Of(write.kind, write.body, workspace_);
+  DefinitionId id = DefinitionId::Of(write.kind, write.body, workspace_);
   RETURN_IF_ERROR(CheckDefinitionName(id));
   if (!written_.insert(id).second) return InvalidArgument("the {} appears twice", id.ToString());
   if (const std::string_view named = write.body.TextOf("workspace");

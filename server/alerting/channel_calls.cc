@@ -71,10 +71,14 @@ absl::StatusOr<v1::ListChannelsResponse> ListChannels(const AlertingContext& con
   return response;
 }
 
-absl::StatusOr<v1::TestContactResponse> TestContact(rules::NotifyService& notify, const Call& call,
+absl::StatusOr<v1::TestContactResponse> TestContact(const AlertingContext& context,
+                                                    const Call& call,
                                                     const v1::TestContactRequest& request) {
+  // A test holds one of the process's threads for as long as a provider takes.
+  static CallLimit limit(2, "test notices");
+  ASSIGN_OR_RETURN(const CallLimit::Place place, limit.Enter());
   ASSIGN_OR_RETURN(const std::vector<rules::TestNoticeResult> results,
-                   notify.SendTestNotice(call.workspace, request.contact()));
+                   context.alerting.notify().SendTestNotice(call.workspace, request.contact()));
   v1::TestContactResponse response;
   for (const rules::TestNoticeResult& each : results) {
     v1::TestContactResponse::Result& out = *response.add_results();
@@ -90,15 +94,7 @@ absl::StatusOr<v1::TestContactResponse> TestContact(rules::NotifyService& notify
 
 void AddChannelCalls(const AlertingContext& context, RpcRegistry& rpcs) {
   AddAlertingRpc(rpcs, "tocsin.v1.AlertService/ListChannels", context, ListChannels);
-  // A test holds its thread for as long as a provider takes, and others must stay free for alerts.
-  constexpr int kMostTests = 2;
-  const auto limit = std::make_shared<CallLimit>(kMostTests, "test notices");
-  rpcs.Add("tocsin.v1.AlertService/TestContact",
-           [context, limit](const Call& call, const v1::TestContactRequest& request)
-               -> absl::StatusOr<v1::TestContactResponse> {
-             ASSIGN_OR_RETURN(const CallLimit::Place place, limit->Enter());
-             return TestContact(context.alerting.notify(), call, request);
-           });
+  AddAlertingRpc(rpcs, "tocsin.v1.AlertService/TestContact", context, TestContact);
 }
 
 }  // namespace tocsin::server

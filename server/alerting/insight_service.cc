@@ -1,5 +1,4 @@
 // InsightService.
-#include <memory>
 #include <utility>
 
 #include "base/status.h"
@@ -183,6 +182,9 @@ v1::BacktestResponse ShowBacktest(const rules::BacktestResult& result) {
 
 absl::StatusOr<v1::BacktestResponse> RunBacktest(const AlertingContext& context, const Call& call,
                                                  const v1::BacktestRequest& request) {
+  // Between its queries a backtest holds no slot of the engine, but keeps a core busy.
+  static CallLimit limit(4, "backtests");
+  ASSIGN_OR_RETURN(const CallLimit::Place place, limit.Enter());
   ASSIGN_OR_RETURN(const TimeRange range,
                    RecentRange(request.start(), request.end(), context.clock.Now(), 7 * kDay));
   rules::BacktestRequest backtest{
@@ -221,17 +223,7 @@ void AddInsightService(const AlertingContext& context, RpcRegistry& rpcs) {
   AddAlertingRpc(rpcs, "tocsin.v1.InsightService/Why", context, AnswerWhy, HttpLane::kQuery);
   AddAlertingRpc(rpcs, "tocsin.v1.InsightService/CheckRules", context, FindUnhealthyRules,
                  HttpLane::kQuery);
-  // Between its queries a backtest holds no slot of the engine, but keeps a core busy.
-  constexpr int kMostBacktests = 4;
-  const auto limit = std::make_shared<CallLimit>(kMostBacktests, "backtests");
-  rpcs.Add(
-      "tocsin.v1.InsightService/Backtest",
-      [context, limit](const Call& call,
-                       const v1::BacktestRequest& request) -> absl::StatusOr<v1::BacktestResponse> {
-        ASSIGN_OR_RETURN(const CallLimit::Place place, limit->Enter());
-        return RunBacktest(context, call, request);
-      },
-      HttpLane::kQuery);
+  AddAlertingRpc(rpcs, "tocsin.v1.InsightService/Backtest", context, RunBacktest, HttpLane::kQuery);
 }
 
 }  // namespace tocsin::server

@@ -110,7 +110,7 @@ TEST_F(DefinitionsTest, DisablesAGroupARuleOrARouting) {
   ASSERT_OK(
       Import("groups: [{name: g, rules: [{alert: A, expr: a}, {record: b, expr: a}]}]\n"
              "workspace_routing: [{route: {group_wait: 1s}}]"));
-  const auto set = [&](DefinitionId id, std::string_view rule, bool disabled) {
+  const auto set = [&](const DefinitionId& id, std::string_view rule, bool disabled) {
     const absl::Status status =
         definitions_->SetDisabled("default", id, 0, rule, disabled).status();
     return status.ok() ? ActiveRules() : std::string(Message(status));
