@@ -7,7 +7,7 @@
 
 namespace tocsin::query {
 
-// A comparison gives 1 or 0. `op` must not be a set operator.
+// A comparison gives 1 or 0. `op` must not be a trim or a set operator.
 inline double Calculate(BinaryOp op, double left, double right) {
   switch (op) {
     case BinaryOp::kAdd:

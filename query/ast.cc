@@ -17,9 +17,10 @@ std::string_view Describe(ValueType type) {
 }
 
 std::string_view Symbol(BinaryOp op) {
-  constexpr std::array<std::string_view, 16> kSymbols = {"+",     "-",   "*",  "/",     "%", "^",
-                                                         "atan2", "==",  "!=", ">",     "<", ">=",
-                                                         "<=",    "and", "or", "unless"};
+  constexpr std::array<std::string_view, 18> kSymbols = {"+",   "-",     "*",     "/",  "%",
+                                                         "^",   "atan2", "==",    "!=", ">",
+                                                         "<",   ">=",    "<=",    "</", ">/",
+                                                         "and", "or",    "unless"};
   return kSymbols[static_cast<size_t>(op)];
 }
 

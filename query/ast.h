@@ -77,6 +77,7 @@ struct Unary {
 enum class BinaryOp {
   kAdd, kSub, kMul, kDiv, kMod, kPow, kAtan2,
   kEqual, kNotEqual, kGreater, kLess, kGreaterEqual, kLessEqual,
+  kTrimUpper, kTrimLower,  // For native histograms; they drop every float.
   kAnd, kOr, kUnless,
 };
 
@@ -92,6 +93,9 @@ std::string_view Name(AggregateOp op);
 
 constexpr bool IsComparison(BinaryOp op) {
   return op >= BinaryOp::kEqual && op <= BinaryOp::kLessEqual;
+}
+constexpr bool IsTrim(BinaryOp op) {
+  return op == BinaryOp::kTrimUpper || op == BinaryOp::kTrimLower;
 }
 constexpr bool IsSetOperator(BinaryOp op) { return op >= BinaryOp::kAnd; }
 

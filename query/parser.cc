@@ -28,7 +28,7 @@ constexpr int Precedence(BinaryOp op) {
     case BinaryOp::kPow:
       return 6;
     default:
-      return IsComparison(op) ? 3 : 5;
+      return IsComparison(op) || IsTrim(op) ? 3 : 5;
   }
 }
 
@@ -83,7 +83,7 @@ class Parser {
         *expr, [&](const Expr& child) { expr->height = std::max(expr->height, child.height + 1); });
     if (expr->height > max_depth_) return TooDeep(tokens_.Peek().position);
     ASSIGN_OR_RETURN(expr->type, InferType(*expr));
-    return std::move(expr);
+    return ExprPtr(std::move(expr));
   }
 
   Parsed Operation(BinaryOp op, ExprPtr left) {

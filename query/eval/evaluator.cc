@@ -77,6 +77,14 @@ absl::StatusOr<Vector> Evaluator::EvaluateUnary(const Unary& unary, const Steps&
 }
 
 absl::StatusOr<Vector> Evaluator::EvaluateBinary(const Binary& binary, const Steps& steps) {
+  if (IsTrim(binary.op)) {
+    context_.Inform(
+        fmt::format("incompatible sample types encountered for binary operator \"{0}\": "
+                    "float {0} float",
+                    Symbol(binary.op)),
+        binary.left->position);
+    return EmptyVector(context_, steps);
+  }
   const bool scalar_first = binary.left->type == ValueType::kScalar;
   const Expr& other = scalar_first ? *binary.left : *binary.right;
   ASSIGN_OR_RETURN(Vector vector,

@@ -96,6 +96,7 @@ absl::StatusOr<Vector> LabelReplace(Context& context, Vector input,
     return FailedPrecondition("invalid regular expression in label_replace(): {}",
                               TruncateUtf8(pattern.error(), 200));
   }
+  RETURN_IF_ERROR(context.Spend(0, 16 * pattern.ProgramSize()));
   const std::vector<ReplacementPart> parts = ParseReplacement(arguments[1], pattern);
   const int last_group = std::ranges::max(parts, {}, &ReplacementPart::group).group;
   std::vector<re2::StringPiece> groups(last_group + 1);

@@ -97,7 +97,8 @@ void CombineAs(bool filter, std::span<const double> left, std::span<const double
 
 template <size_t... kOps>
 constexpr auto ListCombiners(std::index_sequence<kOps...>) {
-  return std::array{CombineAs<static_cast<BinaryOp>(kOps)>...};
+  using Combiner = decltype(&CombineAs<BinaryOp::kAdd>);
+  return std::array<Combiner, sizeof...(kOps)>{CombineAs<static_cast<BinaryOp>(kOps)>...};
 }
 
 }  // namespace
@@ -137,7 +138,7 @@ absl::StatusOr<Vector> Clamp(Context& context, Vector input, Scalar low, Scalar 
 void Combine(const Binary& binary, std::span<const double> left, std::span<const double> right,
              std::span<const double> passed, std::span<double> out) {
   static constexpr auto kCombiners =
-      ListCombiners(std::make_index_sequence<static_cast<size_t>(BinaryOp::kAnd)>());
+      ListCombiners(std::make_index_sequence<static_cast<size_t>(BinaryOp::kTrimUpper)>());
   kCombiners[static_cast<size_t>(binary.op)](IsFilter(binary), left, right, passed, out);
 }
 

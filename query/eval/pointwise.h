@@ -27,8 +27,8 @@ inline bool IsFilter(const Binary& binary) {
   return IsComparison(binary.op) && !binary.return_bool;
 }
 
-// Applies an operator that is no set operator, step by step. Where a filter's comparison holds it
-// gives `passed`. `out` may be one of the inputs.
+// Applies an operator that is no trim or set operator, step by step. Where a filter's comparison
+// holds it gives `passed`. `out` may be one of the inputs.
 void Combine(const Binary& binary, std::span<const double> left, std::span<const double> right,
              std::span<const double> passed, std::span<double> out);
 

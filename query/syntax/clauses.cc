@@ -1,5 +1,7 @@
 #include "query/syntax/clauses.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -89,6 +91,8 @@ absl::StatusOr<Matcher> ParseMatcher(TokenStream& tokens) {
   if (!op) return tokens.Unexpected(R"("=", "!=", "=~" or "!~")");
   if (tokens.Peek().kind != Token::Kind::kString) return tokens.Unexpected("a string in quotes");
   const Token& value = tokens.Take();
+  if (op == MatchOp::kRegex || op == MatchOp::kNotRegex)
+    RETURN_IF_ERROR(tokens.CountPattern(value));
   absl::StatusOr<Matcher> matcher = Matcher::Create(std::move(name), *op, value.string);
   if (!matcher.ok()) return ParseError(value.position, Message(matcher.status()));
   return matcher;
@@ -119,6 +123,20 @@ absl::Status TokenStream::Expect(std::string_view text) {
 absl::Status TokenStream::Unexpected(std::string_view expected) const {
   return ParseError(Peek().position,
                     fmt::format("unexpected {}, expected {}", Peek().Describe(), expected));
+}
+
+absl::Status TokenStream::CountPattern(const Token& pattern) {
+  // Only counted repeats and Unicode classes grow far beyond their text, whose length is bounded.
+  constexpr int kMostInstructions = 1'000'000;
+  const auto has = [&](std::string_view part) {
+    return pattern.string.find(part) != std::string::npos;
+  };
+  if (!has("{") && !has("\\p") && !has("\\P")) return absl::OkStatus();
+  pattern_instructions_ += RE2(pattern.string, RE2::Quiet).ProgramSize();
+  if (pattern_instructions_ <= kMostInstructions) return absl::OkStatus();
+  return ParseError(pattern.position,
+                    "the query's regular expressions are too large together; use fewer counted "
+                    "repeats and Unicode classes");
 }
 
 absl::StatusOr<VectorSelector> ParseSelectorClause(TokenStream& tokens) {

@@ -26,8 +26,12 @@ class TokenStream {
   absl::Status Expect(std::string_view text);
   absl::Status Unexpected(std::string_view expected) const;
 
+  // Fails once the query's regular expressions together compile to too much.
+  absl::Status CountPattern(const Token& pattern);
+
  private:
   std::vector<Token> tokens_;
+  int pattern_instructions_ = 0;
   size_t next_ = 0;
 };
 

@@ -180,7 +180,7 @@ class Lexer {
   }
 
   absl::StatusOr<Token> Punctuation() {
-    for (const std::string_view pair : {"==", "!=", "<=", ">=", "=~", "!~"}) {
+    for (const std::string_view pair : {"==", "!=", "<=", ">=", "</", ">/", "=~", "!~"}) {
       if (rest_.starts_with(pair)) return Take(Token::Kind::kSymbol, 2);
     }
     const char c = rest_[0];

@@ -35,6 +35,9 @@ std::string FindModifierFault(const Binary& binary) {
   if (vectors == 0 && IsComparison(binary.op) && !binary.return_bool) {
     return "comparisons between scalars must use the bool modifier";
   }
+  if (vectors == 0 && IsTrim(binary.op)) {
+    return fmt::format("operator {} is not allowed between scalars", Quote(Symbol(binary.op)));
+  }
   if (vectors < 2 && IsSetOperator(binary.op)) {
     return fmt::format("set operator {} needs an instant vector on both sides",
                        Quote(Symbol(binary.op)));

@@ -46,6 +46,7 @@ TEST(ParserTest, PrintsWhatParsesToTheSameText) {
       {"topk without(x)(3,a)", "topk without (x) (3, a)"},
       {"a>BOOL on(x)group_left(y,z)b", "a > bool on (x) group_left (y, z) b"},
       {"a*ignoring()group_right b", "a * ignoring () group_right () b"},
+      {"a</1>/b", "a </ 1 >/ b"},
       {"a and on() (b)", "a and on () (b)"},
       {"label_join(a,'x','-')+time()", R"(label_join(a, "x", "-") + time())"},
   };
@@ -105,6 +106,7 @@ TEST(ParserTest, ErrorsSayWhereAndWhatWasExpected) {
       {"-'a'", "expected type scalar or instant vector"},
       {"1 > 2", "must use the bool modifier"},
       {"a + bool b", "only be used on comparison operators"},
+      {"1 >/ 2", "not allowed between scalars"},
       {"a and 1", "needs an instant vector on both sides"},
       {"a + on (x) 1", "only allowed between instant vectors"},
       {"a or on (x) group_left b", "no grouping allowed"},
@@ -161,6 +163,12 @@ TEST(AstTest, ShowsAComparisonWithAConstantAndItsSelectors) {
 TEST(ParserTest, RefusesALongQuery) {
   EXPECT_OK(ParseExpr("12345", {.max_length = 5}));
   EXPECT_THAT(ParseExpr("123456", {.max_length = 5}), FailsWith("--query.max-length"));
+}
+
+TEST(ParserTest, RefusesShortPatternsThatCompileToMuch) {
+  const std::string matcher = R"(b=~`\pL{100}`,)";
+  EXPECT_OK(ParseExpr("a{" + matcher + "}"));
+  EXPECT_THAT(ParseExpr("a{" + Repeat(matcher, 50) + "}"), FailsWith("too large together"));
 }
 
 // Each shape must be refused when it is far too deep, and must run at the deepest that is allowed.
