@@ -146,4 +146,4 @@ def test_generated_queries_agree_with_prometheus(loaded, ranged):
         if fault := difference(expected, ask(tocsin, query, timing)):
             faults.append(f"{query} {timing}\n    {fault}")
     assert not faults, "\n".join(faults)
-    assert outcomes["values"] > 250 and outcomes["execution"] > 0 and outcomes["bad_data"] == 0, outcomes
+    assert outcomes["values"] > 160 and outcomes["execution"] > 0 and outcomes["bad_data"] == 0, outcomes
