@@ -281,6 +281,11 @@ class AlertMachine::Stepper {
     const Progress before = alert;
     const Millis until = StartTimer(alert.clear_since, now_) + rule_.keep_firing_for;
     if (now_ >= until) {
+      if (reason == EndReason::kNoData) {
+        // For receivers that know only `firing` and `resolved`.
+        StartTimer(alert.missing_since, *alert.clear_since);
+        alert.annotations = RenderAnnotations(rule_, alert, context_.templates);
+      }
       machine_.Resolve(alert, now_, reason, healthy_.contains(alert.id), outcome_);
       return;
     }

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "base/yaml_hint.h"
 #include "rules/model/fields.h"
 
 namespace tocsin::rules {
@@ -69,9 +70,12 @@ absl::StatusOr<RuleGroup> ParseRuleGroup(const YamlNode& node, std::vector<std::
 
 absl::StatusOr<std::vector<RuleGroup>> ParseRuleFile(std::string_view text, std::string_view file,
                                                      std::vector<std::string>& warnings) {
-  ASSIGN_OR_RETURN(const std::vector<YamlNode> documents, ParseYamlDocuments(text, file));
+  const absl::StatusOr<std::vector<YamlNode>> documents = ParseYamlDocuments(text, file);
+  if (!documents.ok()) return WithYamlHint(documents.status(), text, file);
+  // Prometheus takes it too, but it is more often a failed export than meant.
+  if (documents->empty()) warnings.push_back(fmt::format("{}:1: the file is empty", file));
   std::vector<RuleGroup> groups;
-  for (const YamlNode& document : documents) {
+  for (const YamlNode& document : *documents) {
     RETURN_IF_ERROR(ReadDocument(document, groups, warnings));
   }
   return groups;

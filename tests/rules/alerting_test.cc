@@ -70,6 +70,14 @@ TEST(AlertingTest, AThresholdAlertKeepsItsIdentityAcrossLevelsAndExplainsItself)
               HasSubstr("No data"));
 }
 
+TEST(AlertingTest, AnEndForWantOfDataSaysSoInAnAnnotation) {
+  AlertingRig rig;
+  ASSERT_OK(rig.LoadRules(kHighRule));
+  rig.Play("95 _");
+  EXPECT_EQ(rig.notices.at(1).alerts.at(0).annotations,
+            (Labels{{"no_data", "No data from x since 2026-01-05T00:01:00Z"}}));
+}
+
 TEST(AlertingTest, TheAlertsOfOneCheckAreOneNoticeAndOneCommit) {
   AlertingRig rig;
   ASSERT_OK(rig.LoadRules(kHighRule));

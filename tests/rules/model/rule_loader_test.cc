@@ -67,6 +67,22 @@ TEST(RuleLoaderTest, RefusesABadRuleWithItsLineAndTheCause) {
   }
 }
 
+TEST(RuleLoaderTest, NamesTheSlipBehindBadYaml) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"groups:\n- name: g\n  rules: [{op: >, threshold: 1}]", "line 3 has a > that needs quotes"},
+      {"groups:\n- op: >=\n", "line 2 has a > that needs quotes"},
+      {"groups:\n\t- name: g", "line 2 is indented with a tab"},
+      {"groups:\n- name:\u00A0g\n  rules: []", "line 2 holds a no-break space"},
+      {"```yaml\ngroups: []\n```", "line 1 is a Markdown fence"},
+  };
+  std::vector<std::string> warnings;
+  for (const auto& [text, slip] : cases) {
+    EXPECT_THAT(ParseRuleFile(text, "f.yml", warnings), FailsWith(slip));
+  }
+  EXPECT_OK(ParseRuleFile("", "f.yml", warnings));
+  EXPECT_THAT(warnings, testing::ElementsAre("f.yml:1: the file is empty"));
+}
+
 TEST(RuleLoaderTest, WarnsOfWhatIsProbablyNotMeant) {
   const std::pair<const char*, const char*> cases[] = {
       {"{alert: A, expr: x, labels: {severity: CRITICAL}}", "for that level write critical"},
