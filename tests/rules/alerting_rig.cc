@@ -36,9 +36,12 @@ AlertingRig::AlertingRig(Millis grace, bool spread) {
 }
 
 absl::Status AlertingRig::Load(std::string_view rule_file, std::string_view more) {
+  return LoadWhole(rule_file, fmt::format("{}{}", kRigConfig, more));
+}
+
+absl::Status AlertingRig::LoadWhole(std::string_view rule_file, std::string_view config) {
   std::ofstream(folder_.path() / "rules.yml") << rule_file;
-  ASSIGN_OR_RETURN(const YamlNode root,
-                   ParseYaml(fmt::format("{}{}", kRigConfig, more), "tocsin.yml"));
+  ASSIGN_OR_RETURN(const YamlNode root, ParseYaml(config, "tocsin.yml"));
   ASSIGN_OR_RETURN(config_, ParseAlertingConfig(root, folder_.path()));
   config_.query_offset = 0;
   return alerting_ == nullptr ? Open() : alerting_->Apply(config_);

@@ -48,6 +48,8 @@ class AlertingRig {
 
   // Starts, or reloads, with a rule file. `more` is added to the top level of the configuration.
   absl::Status Load(std::string_view rule_file, std::string_view more = "");
+  // The same with a whole configuration, which names the file `rules.yml`.
+  absl::Status LoadWhole(std::string_view rule_file, std::string_view config);
   // The same for one group `g` with the given items, in flow style; they notify `team`.
   absl::Status LoadRules(std::string_view rules);
   // As after a crash: only what was committed is left. It starts with the last configuration.

@@ -1,0 +1,108 @@
+// The chunk codecs, on 2 hours of the kinds of series that exporters make.
+
+#include <benchmark/benchmark.h>
+
+#include <bit>
+#include <cmath>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "storage/codec/chunk.h"
+#include "storage/codec/gorilla.h"
+
+namespace tocsin {
+namespace {
+
+constexpr size_t kChunkSamples = 480;
+
+enum class Shape { kConstant, kCounter, kRareCounter, kDecimalGauge, kFullPrecision };
+
+std::vector<double> MakeValues(Shape shape) {
+  std::mt19937_64 random(1);
+  std::normal_distribution<double> noise(400, 20);
+  std::vector<double> values(kChunkSamples, 1980);
+  double total = 1e9;
+  for (double& value : values) {
+    if (shape == Shape::kCounter) value = total += std::round(noise(random));
+    if (shape == Shape::kRareCounter) value = total += random() % 50 == 0 ? 1 : 0;
+    if (shape == Shape::kDecimalGauge) value = std::round(noise(random) * 1000) / 1000;
+    if (shape == Shape::kFullPrecision) value = noise(random);
+  }
+  return values;
+}
+
+void Report(benchmark::State& state, const std::string& chunk) {
+  state.SetItemsProcessed(state.iterations() * static_cast<int64_t>(kChunkSamples));
+  state.counters["bytes_a_sample"] = static_cast<double>(chunk.size()) / kChunkSamples;
+}
+
+// As the head does: a sample at a time.
+void BM_AppendGorilla(benchmark::State& state, Shape shape) {
+  const std::vector<double> values = MakeValues(shape);
+  std::string stream;
+  for ([[maybe_unused]] auto round : state) {
+    stream.clear();
+    XorWindow window;
+    uint64_t last = 0;
+    int bits_in_last_byte = 0;
+    for (const double value : values) {
+      BitWriter writer(stream, bits_in_last_byte);
+      AppendXor(
+          std::exchange(last, std::bit_cast<uint64_t>(value)) ^ std::bit_cast<uint64_t>(value),
+          window, writer);
+      bits_in_last_byte = writer.Finish();
+    }
+  }
+  Report(state, stream);
+}
+
+void BM_EncodeValues(benchmark::State& state, Shape shape) {
+  const std::vector<double> values = MakeValues(shape);
+  std::string chunk;
+  for ([[maybe_unused]] auto round : state) {
+    chunk.clear();
+    EncodeValues(values, chunk);
+  }
+  Report(state, chunk);
+}
+
+void BM_DecodeValues(benchmark::State& state, Shape shape) {
+  std::vector<double> values = MakeValues(shape);
+  std::string chunk;
+  EncodeValues(values, chunk);
+  for ([[maybe_unused]] auto round : state) TOCSIN_CHECK(DecodeValues(chunk, values));
+  Report(state, chunk);
+}
+
+// One scrape in twenty is a few milliseconds late.
+void BM_TimesRoundTrip(benchmark::State& state) {
+  std::mt19937_64 random(1);
+  std::vector<Millis> times(kChunkSamples);
+  Millis due = 20'000 * kDay;
+  for (Millis& time : times)
+    time = (due += 15 * kSecond) + static_cast<Millis>(random() % 20 == 0 ? random() % 20 : 0);
+  std::string chunk;
+  for ([[maybe_unused]] auto round : state) {
+    chunk.clear();
+    EncodeTimes(times, chunk);
+    TOCSIN_CHECK(DecodeTimes(chunk, times));
+  }
+  Report(state, chunk);
+}
+BENCHMARK(BM_TimesRoundTrip);
+
+#define BENCHMARK_SHAPES(function)                                  \
+  BENCHMARK_CAPTURE(function, constant, Shape::kConstant);          \
+  BENCHMARK_CAPTURE(function, counter, Shape::kCounter);            \
+  BENCHMARK_CAPTURE(function, rare_counter, Shape::kRareCounter);   \
+  BENCHMARK_CAPTURE(function, decimal_gauge, Shape::kDecimalGauge); \
+  BENCHMARK_CAPTURE(function, full_precision, Shape::kFullPrecision)
+
+BENCHMARK_SHAPES(BM_AppendGorilla);
+BENCHMARK_SHAPES(BM_EncodeValues);
+BENCHMARK_SHAPES(BM_DecodeValues);
+
+}  // namespace
+}  // namespace tocsin

@@ -1,0 +1,99 @@
+#include "rules/insight/backtest.h"
+
+#include "base/strings.h"
+#include "rules/model/rule_loader.h"
+#include "tests/rules/alerting_rig.h"
+#include "tests/support/status_matchers.h"
+
+namespace tocsin::rules {
+namespace {
+
+class BacktestTest : public testing::Test {
+ protected:
+  // Stores one value of `x` a minute, with no rule running.
+  void Record(const std::vector<double>& values) {
+    ASSERT_OK(rig_.Load("groups: []"));
+    for (const double value : values) {
+      rig_.Write("x", value);
+      rig_.clock.Advance(kMinute);
+    }
+    rig_.clock.Advance(-1);
+  }
+
+  absl::StatusOr<BacktestResult> Try(std::string_view rule,
+                                     BacktestRequest request = {.start = AlertingRig::kStart}) {
+    std::vector<std::string> warnings;
+    ASSIGN_OR_RETURN(const YamlNode node,
+                     ParseYaml(fmt::format("{{name: g, rules: [{}]}}", rule), "rule"));
+    ASSIGN_OR_RETURN(request.group, ParseRuleGroup(node, warnings));
+    request.end = rig_.clock.Now() + kDay;
+    return Backtest(rig_.alerting(), request);
+  }
+
+  // "warning 1-3 recovered", by minute.
+  static std::string Intervals(const BacktestResult& result) {
+    const auto minute = [](Millis time) {
+      return std::to_string((time - AlertingRig::kStart) / kMinute);
+    };
+    std::vector<std::string> texts;
+    texts.reserve(result.intervals.size());
+    for (const FiringInterval& one : result.intervals) {
+      texts.push_back(fmt::format("{} {}-{}", Name(LevelOf(one.labels)), minute(one.start),
+                                  one.end ? minute(*one.end) + " " + one.ended_by : ""));
+    }
+    return Join(texts, ", ");
+  }
+
+  AlertingRig rig_;
+};
+
+TEST_F(BacktestTest, GivesIntervalsAndNoticesOfAnUnsavedRuleAndTouchesNothing) {
+  Record({50, 85, 95, 50, 85, StaleMarker(), 95});
+  const size_t commits = rig_.state.commits.size();
+  ASSERT_OK_AND_ASSIGN(const BacktestResult result,
+                       Try("{alert: A, metric: x, statistic: last, period: 1m, op: '>', notify: "
+                           "[team], disabled: true, "
+                           "levels: {warning: {threshold: 80}, critical: {threshold: 90}}}"));
+  EXPECT_EQ(Intervals(result),
+            "warning 1-2 level_changed, critical 2-3 recovered, warning 4-5 no_data, critical 6-");
+  EXPECT_EQ(result.times_fired, 3U);
+  EXPECT_EQ(result.checks, 7U);
+  EXPECT_EQ(result.most_series, 1U);
+  ASSERT_EQ(result.recipients.size(), 1U);
+  EXPECT_EQ(result.recipients[0].contact + " " + result.recipients[0].channel, "on-call webhook");
+  EXPECT_EQ(result.recipients[0].notices, 6U);
+  EXPECT_EQ(result.notices.at(1).reason, Notice::Reason::kLevelChanged);
+  EXPECT_EQ(rig_.state.commits.size(), commits);
+}
+
+TEST_F(BacktestTest, MeansWhatLiveChecksWouldWhereARangeQueryDiffers) {
+  Record({50, 90, 50, 90});
+  EXPECT_EQ(Intervals(Try("{alert: A, expr: x @ end() > 80}").value()),
+            "warning 1-2 recovered, warning 3-");
+
+  // The query fails at one check only, which is no recovery and spoils no other.
+  rig_.source.Add("default", {{"__name__", "y"}}, {AlertingRig::kStart + 2 * kMinute, 1});
+  rig_.source.Add("default", {{"__name__", "y"}},
+                  {AlertingRig::kStart + 3 * kMinute, StaleMarker()});
+  ASSERT_OK_AND_ASSIGN(const BacktestResult result,
+                       Try(R"({alert: A, expr: '-{__name__=~"x|y"} < -80'})"));
+  EXPECT_EQ(Intervals(result), "warning 1-");
+  EXPECT_EQ(result.failed_checks, 1U);
+  EXPECT_THAT(result.first_error, testing::HasSubstr("same labelset"));
+}
+
+TEST_F(BacktestTest, IsBoundedAndCanBeCancelled) {
+  Record({50});
+  const char* const rule = "{alert: A, expr: x > 80}";
+  EXPECT_THAT(Try(rule, {.start = 0}), FailsWith("the limit is 1000000"));
+  EXPECT_THAT(Try(rule, {.start = rig_.clock.Now() + 1}), FailsWith("must be before its end"));
+  EXPECT_THAT(Try(rule, {.start = AlertingRig::kStart, .read = {.cancelled = [] { return true; }}}),
+              FailsWith("cancelled"));
+  EXPECT_THAT(Try(rule, {.start = AlertingRig::kStart, .read = {.timeout = 0}}),
+              FailsWith("--query.timeout"));
+  EXPECT_THAT(Try("{alert: A, expr: x > 80, notify: [nobody]}"), FailsWith("nobody"));
+  EXPECT_THAT(Try("{record: y, expr: x}"), FailsWith("needs an alerting rule"));
+}
+
+}  // namespace
+}  // namespace tocsin::rules

@@ -1,0 +1,70 @@
+#include "rules/insight/rule_health.h"
+
+#include "base/strings.h"
+#include "tests/rules/alerting_rig.h"
+#include "tests/support/status_matchers.h"
+
+namespace tocsin::rules {
+namespace {
+
+std::string ProblemCodes(AlertingRig& rig) {
+  const std::vector<RuleHealth> report = CheckRuleHealth(rig.alerting(), "default", "", {}).value();
+  std::vector<std::string> codes;
+  for (const Finding& problem : report.at(0).problems) codes.push_back(problem.code);
+  return Join(codes, " ");
+}
+
+TEST(RuleHealthTest, FlagsWhatWouldKeepARuleFromItsJob) {
+  const struct {
+    const char* rule;
+    const char* values;
+    const char* problems;
+  } kCases[] = {
+      {"expr: x > 80, notify: [team]", "50 90 50", ""},
+      {"expr: x > 80 and x < 90, notify: [team]", "50", ""},
+      {"expr: absent(gone), notify: [team]", "50", ""},
+      {"expr: z > 80, disabled: true", "50", ""},
+      {"expr: z > 80, notify: [team]", "50", "no_such_metric"},
+      {R"(metric: 'x{pod="a"}', levels: {info: {op: '>', threshold: 1}}, notify: [team])", "50",
+       "no_such_label"},
+      {R"(expr: '{__name__=~"x|y"} * 2 > 0', notify: [team])", "1,1", "rule_fails"},
+      {"expr: x > 80, notify: [team]", "90 0 90 0 90 0", ""},
+      {"expr: x > 80, notify: [team]", "90 0 90 0 90 0 90", "flaps"},
+      {"expr: x > 80", "50", "reaches_no_one"},
+  };
+  for (const auto& c : kCases) {
+    AlertingRig rig;
+    ASSERT_OK(rig.Load(fmt::format("groups: [{{name: g, rules: [{{alert: A, {}}}]}}]", c.rule)));
+    rig.Play(c.values);
+    EXPECT_EQ(ProblemCodes(rig), c.problems) << c.rule << " on " << c.values;
+  }
+}
+
+TEST(RuleHealthTest, FlagsMissedChecksForAnHour) {
+  AlertingRig rig;
+  ASSERT_OK(rig.LoadRules("{alert: A, expr: vector(1) > 2}"));
+  rig.Run();
+  rig.clock.Advance(3 * kMinute);
+  rig.Run();
+  EXPECT_EQ(ProblemCodes(rig), "runs_late");
+  rig.Run(kHour);
+  EXPECT_EQ(ProblemCodes(rig), "");
+}
+
+TEST(RuleHealthTest, FlagsSamplesThatArriveLaterThanTheQueryOffset) {
+  for (const auto& [offset, problems] : {std::pair("15s", "samples_late"), std::pair("1m", "")}) {
+    AlertingRig rig;
+    ASSERT_OK(
+        rig.Load(fmt::format("groups: [{{name: g, query_offset: {}, rules: [{{alert: A, expr: x > "
+                             "80, notify: [team]}}]}}]",
+                             offset)));
+    for (int scrape = 0; scrape < 20; ++scrape) {
+      rig.Write("x", 1, /*age=*/45 * kSecond);
+      rig.Run(15 * kSecond);
+    }
+    EXPECT_EQ(ProblemCodes(rig), problems);
+  }
+}
+
+}  // namespace
+}  // namespace tocsin::rules
