@@ -12,6 +12,7 @@
 #include "base/strings.h"
 #include "base/yaml.h"
 #include "base/yaml_data.h"
+#include "base/yaml_hint.h"
 
 namespace tocsin {
 
@@ -152,10 +153,7 @@ std::string WithUnixLineEnds(std::string_view text) {
   return unix_text;
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<YamlNode>> ParseYamlDocuments(std::string_view text,
-                                                         std::string_view file) {
+absl::StatusOr<std::vector<YamlNode>> BuildDocuments(std::string_view text, std::string_view file) {
   std::istringstream stream(WithUnixLineEnds(text));
   std::vector<YamlNode> documents;
   try {
@@ -172,6 +170,15 @@ absl::StatusOr<std::vector<YamlNode>> ParseYamlDocuments(std::string_view text,
     return InvalidArgument("{}:{}: not valid YAML: {}", file, std::max(error.mark.line + 1, 1),
                            error.msg);
   }
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<YamlNode>> ParseYamlDocuments(std::string_view text,
+                                                         std::string_view file) {
+  absl::StatusOr<std::vector<YamlNode>> documents = BuildDocuments(text, file);
+  if (!documents.ok()) return WithYamlHint(documents.status(), text, file);
+  return documents;
 }
 
 absl::StatusOr<YamlNode> ParseYaml(std::string_view text, std::string_view file) {

@@ -1,6 +1,6 @@
 # build/tocsin_bench: every Google Benchmark in this folder.
 
-add_executable(tocsin_bench ${PROJECT_SOURCE_DIR}/cmake/empty.cc)
+add_executable(tocsin_bench)
 tocsin_add_sources(tocsin_bench ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tocsin_bench
   PRIVATE tocsin_server benchmark::benchmark_main PkgConfig::snappy PkgConfig::jemalloc)

@@ -18,7 +18,7 @@ endfunction()
 
 # The library `tocsin_<layer>`, from the current folder.
 function(tocsin_library layer)
-  add_library(tocsin_${layer} STATIC ${PROJECT_SOURCE_DIR}/cmake/empty.cc)
+  add_library(tocsin_${layer} STATIC)
   tocsin_add_sources(tocsin_${layer} ${CMAKE_CURRENT_SOURCE_DIR})
   target_include_directories(tocsin_${layer} PUBLIC ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -6,8 +6,8 @@ file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} 
 list(TRANSFORM protos PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE proto_paths)
 set(out ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(tocsin_messages STATIC ${PROJECT_SOURCE_DIR}/cmake/empty.cc)
-add_library(tocsin_services STATIC ${PROJECT_SOURCE_DIR}/cmake/empty.cc)
+add_library(tocsin_messages STATIC)
+add_library(tocsin_services STATIC)
 
 foreach(proto IN LISTS protos)
   string(REGEX REPLACE "\\.proto$" "" stem ${out}/${proto})

@@ -69,8 +69,9 @@ class SeriesSource {
   virtual absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
                                                             ReadBudget& budget) const = 0;
 
-  // These three read no samples, so they may also report series whose samples lie on the same UTC
-  // days as the selection's times but outside them. Results are sorted and distinct.
+  // These three read no samples, so they may also report series whose samples lie only on the same
+  // UTC days as the selection's times, or only on both sides of them. Results are sorted and
+  // distinct.
   virtual absl::StatusOr<std::vector<Labels>> Series(const Selection& selection,
                                                      ReadBudget& budget) const = 0;
   virtual absl::StatusOr<std::vector<std::string>> LabelNames(const Selection& selection,

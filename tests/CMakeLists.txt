@@ -3,7 +3,7 @@
 set(libraries PkgConfig::re2 PkgConfig::simdjson PkgConfig::snappy PkgConfig::libzstd)
 add_custom_target(unit_tests)
 foreach(layer base storage query rules server)
-  add_executable(${layer}_test ${PROJECT_SOURCE_DIR}/cmake/empty.cc)
+  add_executable(${layer}_test)
   tocsin_add_sources(${layer}_test ${CMAKE_CURRENT_SOURCE_DIR}/${layer})
   # Test bodies gain nothing from optimisation, and GoogleTest's macros make it slow.
   target_compile_options(${layer}_test PRIVATE -O0)

@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/strings.h"
-#include "base/yaml_hint.h"
 #include "rules/model/fields.h"
 
 namespace tocsin::rules {
@@ -71,7 +70,7 @@ absl::StatusOr<RuleGroup> ParseRuleGroup(const YamlNode& node, std::vector<std::
 absl::StatusOr<std::vector<RuleGroup>> ParseRuleFile(std::string_view text, std::string_view file,
                                                      std::vector<std::string>& warnings) {
   const absl::StatusOr<std::vector<YamlNode>> documents = ParseYamlDocuments(text, file);
-  if (!documents.ok()) return WithYamlHint(documents.status(), text, file);
+  if (!documents.ok()) return documents.status();
   // Prometheus takes it too, but it is more often a failed export than meant.
   if (documents->empty()) warnings.push_back(fmt::format("{}:1: the file is empty", file));
   std::vector<RuleGroup> groups;
