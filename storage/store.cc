@@ -8,6 +8,7 @@
 #include <random>
 #include <utility>
 
+#include "base/log.h"
 #include "base/status.h"
 #include "storage/disk/archive.h"
 #include "storage/ingester.h"
@@ -34,7 +35,8 @@ class LocalStore final : public Store {
         archive_(*database_, std::move(catalog)) {}
 
   absl::Status Recover() {
-    RETURN_IF_ERROR(archive_.Sweep());
+    // Garbage does no harm, and the next merge or expiry sweeps again.
+    if (const absl::Status swept = archive_.Sweep(); !swept.ok()) LogWarning("{}", Message(swept));
     return ingester_.Recover(archive_.catalog()->sealed_journal);
   }
 

@@ -9,7 +9,9 @@ namespace tocsin {
 
 Archive::Archive(Database& database, Catalog catalog)
     : database_(database),
-      next_generation_(catalog.next_generation),
+      // Past any run that a crash left behind, in case it cannot be swept.
+      next_generation_(
+          std::max(catalog.next_generation, ByteReader(database.LastRunKey()).BigEndian() + 1)),
       catalog_(std::make_shared<const Catalog>(std::move(catalog))) {}
 
 std::shared_ptr<const Catalog> Archive::catalog() const {
@@ -102,19 +104,13 @@ absl::Status Archive::Sweep() {
   std::ranges::sort(live);
   live.emplace_back("\xFE");  // past every generation
 
-  std::vector<KeyRange> garbage;
-  {
-    Cursor cursor = database_.ReadRuns(/*fill_cache=*/false);
-    std::string gap_begin;
-    for (const std::string& key : live) {
-      cursor.Seek(gap_begin);
-      RETURN_IF_ERROR(cursor.status());
-      if (cursor.At("") && cursor.key() < key) garbage.push_back({gap_begin, key});
-      gap_begin = KeyRange::WithPrefix(key).end;
-    }
+  std::vector<KeyRange> gaps;
+  gaps.reserve(live.size());
+  std::string gap_begin;
+  for (const std::string& key : live) {
+    gaps.push_back({std::exchange(gap_begin, KeyRange::WithPrefix(key).end), key});
   }
-  for (const KeyRange& range : garbage) RETURN_IF_ERROR(database_.DropRuns(range));
-  return absl::OkStatus();
+  return database_.DropRuns(gaps);
 }
 
 }  // namespace tocsin

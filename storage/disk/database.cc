@@ -3,6 +3,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/convenience.h>
 #include <rocksdb/table.h>
+#include <rocksdb/write_batch.h>
 
 #include <algorithm>
 #include <utility>
@@ -18,6 +19,8 @@ namespace {
 
 constexpr std::string_view kRunsFamily = "runs";
 constexpr std::string_view kJournalFamilyPrefix = "journal-";
+// Samples stop before the disk is full, which leaves room for alert state and for expiry.
+constexpr uint64_t kJournalReserveBytes = uint64_t{32} << 20;
 
 rocksdb::ColumnFamilyOptions FamilyOptions(std::string_view name, const ReadCache& cache) {
   rocksdb::ColumnFamilyOptions options = CommonRocksOptions();
@@ -32,6 +35,25 @@ rocksdb::ColumnFamilyOptions FamilyOptions(std::string_view name, const ReadCach
     options.disable_auto_compactions = true;
   }
   return options;
+}
+
+std::vector<rocksdb::LiveFileMetaData> RunFiles(rocksdb::DB& db) {
+  std::vector<rocksdb::LiveFileMetaData> files;
+  db.GetLiveFilesMetaData(&files);
+  std::erase_if(files, [](const auto& file) { return file.column_family_name != kRunsFamily; });
+  return files;
+}
+
+// The ranges that hold a key. Where a damaged file hides that, `if_unreadable` decides.
+std::vector<KeyRange> OccupiedRanges(Cursor cursor, std::span<const KeyRange> ranges,
+                                     bool if_unreadable) {
+  std::vector<KeyRange> occupied;
+  for (const KeyRange& range : ranges) {
+    cursor.Seek(range.begin);
+    if (cursor.status().ok() ? cursor.At("") && cursor.key() < range.end : if_unreadable)
+      occupied.push_back(range);
+  }
+  return occupied;
 }
 
 }  // namespace
@@ -75,14 +97,15 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::
   PutFixed64(database->cache_prefix_, cache->rocks()->NewId());
   database->cache_ = std::move(cache);
   database->db_.reset(db);
+  database->writer_ = std::make_unique<GuardedWriter>(*db);
   database->default_family_ = handles[0];
   database->runs_ = handles[1];
   for (size_t i = 2; i < names.size(); ++i) {
     database->journals_[ParseInt(names[i].substr(kJournalFamilyPrefix.size())).value_or(0)] =
         handles[i];
   }
-  database->records_ = ViewAsKeyValueStore(*db, /*sync_commits=*/false);
-  database->synced_records_ = ViewAsKeyValueStore(*db, /*sync_commits=*/true);
+  database->records_ = ViewAsKeyValueStore(*database->writer_, /*sync_commits=*/false);
+  database->synced_records_ = ViewAsKeyValueStore(*database->writer_, /*sync_commits=*/true);
   std::error_code ignored;  // a leftover that stays is overwritten or reported by the next load
   std::filesystem::remove_all(database->incoming_folder(), ignored);
   return database;
@@ -100,22 +123,44 @@ Cursor Database::ReadRuns(bool fill_cache) const {
   return Cursor(db_->NewIterator(rocksdb::ReadOptions(/*cksum=*/true, fill_cache), runs_));
 }
 
-absl::Status Database::DropRuns(const KeyRange& range) {
+std::string Database::LastRunKey() const {
+  std::string last;
+  for (const rocksdb::LiveFileMetaData& file : RunFiles(*db_))
+    last = std::max(last, file.largestkey);
+  return last;
+}
+
+absl::Status Database::DropRuns(std::span<const KeyRange> ranges) {
   constexpr std::string_view kAction = "remove old samples";
-  const rocksdb::Slice begin(range.begin);
-  const rocksdb::Slice end(range.end);
-  RETURN_IF_ERROR(FromRocks(
-      rocksdb::DeleteFilesInRange(db_.get(), runs_, &begin, &end, /*include_end=*/false), kAction));
-  {
-    Cursor rest = ReadRuns(/*fill_cache=*/false);
-    rest.Seek(range.begin);
-    if (!rest.At("") || rest.key() >= range.end) return rest.status();
+  for (const KeyRange& range :
+       OccupiedRanges(ReadRuns(/*fill_cache=*/false), ranges, /*if_unreadable=*/true)) {
+    const rocksdb::Slice begin(range.begin);
+    const rocksdb::Slice end(range.end);
+    RETURN_IF_ERROR(FromRocks(
+        rocksdb::DeleteFilesInRange(db_.get(), runs_, &begin, &end, /*include_end=*/false),
+        kAction));
   }
-  // Small runs share files, which have to be rewritten.
-  RETURN_IF_ERROR(FromRocks(db_->DeleteRange({}, runs_, begin, end), kAction));
-  rocksdb::CompactRangeOptions options;
-  options.allow_write_stall = true;
-  return FromRocks(db_->CompactRange(options, runs_, &begin, &end), kAction);
+
+  // Small runs share files. Each is rewritten once, and no tombstone reaches into its neighbours.
+  const std::vector<KeyRange> left =
+      OccupiedRanges(ReadRuns(/*fill_cache=*/false), ranges, /*if_unreadable=*/false);
+  for (const rocksdb::LiveFileMetaData& file : RunFiles(*db_)) {
+    rocksdb::WriteBatch deletions;
+    for (const KeyRange& range : left) {
+      const std::string begin = std::max(range.begin, file.smallestkey);
+      const std::string end = std::min(range.end, file.largestkey + '\0');
+      if (begin < end)
+        RETURN_IF_ERROR(FromRocks(deletions.DeleteRange(runs_, begin, end), kAction));
+    }
+    if (deletions.Count() == 0) continue;
+    RETURN_IF_ERROR(writer_->Write(deletions, {}, kAction));
+    const rocksdb::Slice first(file.smallestkey);
+    const rocksdb::Slice last(file.largestkey);
+    rocksdb::CompactRangeOptions options;
+    options.allow_write_stall = true;
+    RETURN_IF_ERROR(FromRocks(db_->CompactRange(options, runs_, &first, &last), kAction));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Database::JournalHandle> Database::CreateJournal(uint64_t number) {
@@ -144,13 +189,18 @@ Cursor Database::ReadJournal(JournalHandle journal) const {
 
 absl::Status Database::AppendToJournal(JournalHandle journal, std::string_view key,
                                        std::string_view record) {
-  return FromRocks(db_->Put({}, journal, key, record), "write the journal");
+  constexpr std::string_view kAction = "write the journal";
+  rocksdb::WriteBatch batch(key.size() + record.size() + 64);
+  RETURN_IF_ERROR(FromRocks(batch.Put(journal, key, record), kAction));
+  return writer_->Write(batch, {.reserve_bytes = kJournalReserveBytes}, kAction);
 }
 
 absl::Status Database::Sync() {
   const uint64_t sequence = db_->GetLatestSequenceNumber();
   if (sequence == synced_sequence_) return absl::OkStatus();
-  RETURN_IF_ERROR(FromRocks(db_->SyncWAL(), "sync the journal"));
+  // An empty synced write, because SyncWAL after a failed append aborts in Debian's RocksDB.
+  rocksdb::WriteBatch nothing;
+  RETURN_IF_ERROR(writer_->Write(nothing, {.sync = true}, "sync the journal"));
   synced_sequence_ = sequence;
   return absl::OkStatus();
 }
@@ -160,11 +210,9 @@ absl::Status Database::FlushRecords() {
 }
 
 absl::Status Database::Resume() {
-  // RocksDB has been seen to report success here and go on failing, so a write decides.
-  db_->Resume().PermitUncheckedError();
-  KeyValueBatch probe;
-  probe.Delete("probe");
-  return synced_records_->Commit(probe);
+  rocksdb::WriteBatch nothing;
+  return writer_->Write(nothing, {.sync = true, .reserve_bytes = kJournalReserveBytes},
+                        "write the journal");
 }
 
 uint64_t Database::DiskBytes() const {

@@ -8,8 +8,10 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <span>
 #include <string_view>
 
+#include "storage/disk/guarded_writer.h"
 #include "storage/disk/read_cache.h"
 #include "storage/key_value_store.h"
 
@@ -55,8 +57,10 @@ class Database {
 
   // Runs are added with a BulkLoad.
   Cursor ReadRuns(bool fill_cache) const;
+  // No key of a run is larger. Reads no file.
+  std::string LastRunKey() const;
   // Removes whole files where it can, and leaves no tombstone behind where it cannot.
-  absl::Status DropRuns(const KeyRange& range);
+  absl::Status DropRuns(std::span<const KeyRange> ranges);
 
   // Lets a writer append to one journal while others are made and dropped.
   using JournalHandle = rocksdb::ColumnFamilyHandle*;
@@ -89,6 +93,7 @@ class Database {
   std::shared_ptr<ReadCache> cache_;
   std::string cache_prefix_;
   std::unique_ptr<rocksdb::DB> db_;
+  std::unique_ptr<GuardedWriter> writer_;
   rocksdb::ColumnFamilyHandle* default_family_ = nullptr;
   rocksdb::ColumnFamilyHandle* runs_ = nullptr;
   std::map<uint64_t, JournalHandle> journals_;

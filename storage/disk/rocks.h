@@ -9,6 +9,7 @@
 #include <memory>
 #include <string_view>
 
+#include "storage/disk/guarded_writer.h"
 #include "storage/key_value_store.h"
 
 namespace tocsin {
@@ -22,7 +23,7 @@ rocksdb::Options CommonRocksOptions();
 // RocksDB would make a missing folder itself, but logs an error first.
 void PrepareRocksFolder(const std::filesystem::path& folder);
 
-// A view of the default column family of `db`, which must outlive it.
-std::unique_ptr<KeyValueStore> ViewAsKeyValueStore(rocksdb::DB& db, bool sync_commits);
+// A view of the default column family of the writer's database. The writer must outlive it.
+std::unique_ptr<KeyValueStore> ViewAsKeyValueStore(GuardedWriter& writer, bool sync_commits);
 
 }  // namespace tocsin

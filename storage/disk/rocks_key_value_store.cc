@@ -11,9 +11,13 @@ namespace {
 
 class RocksKeyValueStore final : public KeyValueStore {
  public:
-  RocksKeyValueStore(rocksdb::DB& db, bool sync_commits) : db_(db), sync_commits_(sync_commits) {}
+  RocksKeyValueStore(GuardedWriter& writer, bool sync_commits)
+      : writer_(writer), sync_commits_(sync_commits) {}
   explicit RocksKeyValueStore(std::unique_ptr<rocksdb::DB> db)
-      : owned_(std::move(db)), db_(*owned_), sync_commits_(true) {}
+      : owned_(std::move(db)),
+        owned_writer_(*owned_),
+        writer_(*owned_writer_),
+        sync_commits_(true) {}
   // Leaves no journal behind. If that fails, the journal is replayed at the next start.
   ~RocksKeyValueStore() override {
     if (owned_ != nullptr) owned_->Flush({}).PermitUncheckedError();
@@ -57,24 +61,21 @@ class RocksKeyValueStore final : public KeyValueStore {
       }
       RETURN_IF_ERROR(FromRocks(status, "store state"));
     }
-    rocksdb::WriteOptions options;
-    options.sync = sync_commits_;
-    const rocksdb::Status status = db_.Write(options, &changes);
-    // RocksDB stays read-only after a failed write until it is told to try again.
-    if (!status.ok()) db_.Resume().PermitUncheckedError();
-    return FromRocks(status, "store state");
+    return writer_.Write(changes, {.sync = sync_commits_}, "store state");
   }
 
  private:
   std::unique_ptr<rocksdb::DB> owned_;
-  rocksdb::DB& db_;
+  std::optional<GuardedWriter> owned_writer_;
+  GuardedWriter& writer_;
+  rocksdb::DB& db_ = writer_.db();
   bool sync_commits_;
 };
 
 }  // namespace
 
-std::unique_ptr<KeyValueStore> ViewAsKeyValueStore(rocksdb::DB& db, bool sync_commits) {
-  return std::make_unique<RocksKeyValueStore>(db, sync_commits);
+std::unique_ptr<KeyValueStore> ViewAsKeyValueStore(GuardedWriter& writer, bool sync_commits) {
+  return std::make_unique<RocksKeyValueStore>(writer, sync_commits);
 }
 
 absl::StatusOr<std::unique_ptr<KeyValueStore>> OpenKeyValueStore(

@@ -252,6 +252,15 @@ TEST_F(StoreTest, ExpiresWholeDaysAndLeavesNoKeysOrTombstonesToReadPast) {
   EXPECT_LT(Files(".sst").size(), files_with_a_day_left);
 }
 
+TEST_F(StoreTest, KeepsTheRunsThatShareAFileWithMergedOnes) {
+  for (const int every : {1, 2}) {
+    for (int day = 0; day < 30; day += every) Put(up_, kNow - day * kDay + every, every);
+    ASSERT_OK(store_->Flush());
+  }
+  Reopen();
+  EXPECT_EQ(ReadAll(*store_)[up_].first.size(), 45U);
+}
+
 TEST_F(StoreTest, LeavesNoJournalOrLogAfterAFlush) {
   WriteNoise(kNow);
   ASSERT_OK(store_->Flush());
@@ -267,9 +276,14 @@ TEST_F(StoreTest, ReportsADamagedFileInPlaceOfWrongNumbers) {
   const auto largest = std::ranges::max(
       Files(".sst"), {}, [](const auto& file) { return std::filesystem::file_size(file); });
   store_.reset();
-  std::fstream(largest, std::ios::in | std::ios::out).seekp(1'000'000) << "damage";
+  std::fstream(largest, std::ios::in | std::ios::out).seekp(100) << "damage";
   Reopen();
   EXPECT_THAT(store_->Select({}, budget_), FailsWith(largest.filename().string()));
+  Put(up_, kNow, 1);
+
+  clock_.Advance(33 * kDay);
+  ASSERT_OK(store_->Maintain());
+  EXPECT_LT(store_->Stats().disk_bytes, 200'000U);
 }
 
 TEST_F(StoreTest, StopsAReadWhenItsBudgetSaysSo) {

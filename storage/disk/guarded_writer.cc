@@ -1,0 +1,38 @@
+#include "storage/disk/guarded_writer.h"
+
+#include <rocksdb/write_batch.h>
+
+#include <filesystem>
+
+#include "base/status.h"
+#include "storage/disk/rocks.h"
+
+namespace tocsin {
+
+absl::Status GuardedWriter::Write(rocksdb::WriteBatch& batch, Options options,
+                                  std::string_view action) {
+  if (log_failed_) {
+    return Unavailable("cannot {}: a write to the log in {} failed; mend the disk and restart",
+                       action, db_.GetName());
+  }
+  std::error_code unknown;  // the write then decides
+  const uintmax_t free_bytes = std::filesystem::space(db_.GetName(), unknown).available;
+  if (const uint64_t needed = options.reserve_bytes + batch.GetDataSize();
+      !unknown && free_bytes < needed) {
+    return Unavailable("cannot {}: the disk of {} is full; it needs {} MiB free", action,
+                       db_.GetName(), (needed >> 20) + 1);
+  }
+
+  rocksdb::WriteOptions write;
+  write.sync = options.sync;
+  const rocksdb::Status status = db_.Write(write, &batch);
+  if (!status.ok() && status.ToString().find(".log") != std::string::npos) {
+    log_failed_ = true;
+  } else if (!status.ok()) {
+    // After a failed flush or compaction, RocksDB stays read-only until it is told to try again.
+    db_.Resume().PermitUncheckedError();
+  }
+  return FromRocks(status, action);
+}
+
+}  // namespace tocsin
