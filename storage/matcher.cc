@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/regex_syntax.h"
 #include "base/status.h"
 #include "base/strings.h"
 
@@ -25,7 +26,7 @@ absl::StatusOr<Matcher> Matcher::Create(std::string name, MatchOp op, std::strin
     options.set_dot_nl(true);
     options.set_log_errors(false);
     options.set_never_capture(true);
-    matcher.regex_ = std::make_shared<const RE2>(matcher.value_, options);
+    matcher.regex_ = std::make_shared<const RE2>(ToRe2Syntax(matcher.value_), options);
     if (!matcher.regex_->ok()) {
       return InvalidArgument("invalid regular expression {} for the label {}: {}",
                              Quote(TruncateUtf8(matcher.value_, 200)), Quote(matcher.name_),

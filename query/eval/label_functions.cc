@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/numbers.h"
+#include "base/regex_syntax.h"
 #include "base/strings.h"
 
 namespace tocsin::query {
@@ -91,7 +92,7 @@ absl::StatusOr<Vector> LabelReplace(Context& context, Vector input,
   RE2::Options options;
   options.set_dot_nl(true);
   options.set_log_errors(false);
-  const RE2 pattern(std::string(arguments[3]), options);
+  const RE2 pattern(ToRe2Syntax(arguments[3]), options);
   if (!pattern.ok()) {
     return FailedPrecondition("invalid regular expression in label_replace(): {}",
                               TruncateUtf8(pattern.error(), 200));

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 
+#include "base/regex_syntax.h"
 #include "base/status.h"
 #include "base/strings.h"
 
@@ -132,7 +133,7 @@ absl::Status TokenStream::CountPattern(const Token& pattern) {
     return pattern.string.find(part) != std::string::npos;
   };
   if (!has("{") && !has("\\p") && !has("\\P")) return absl::OkStatus();
-  pattern_instructions_ += RE2(pattern.string, RE2::Quiet).ProgramSize();
+  pattern_instructions_ += RE2(ToRe2Syntax(pattern.string), RE2::Quiet).ProgramSize();
   if (pattern_instructions_ <= kMostInstructions) return absl::OkStatus();
   return ParseError(pattern.position,
                     "the query's regular expressions are too large together; use fewer counted "

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/numbers.h"
+#include "base/regex_syntax.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "rules/template/format.h"
@@ -79,7 +80,7 @@ absl::StatusOr<const RE2*> CompiledPattern(const std::string& pattern, Environme
   if (regex == nullptr) {
     RE2::Options options(RE2::Quiet);
     options.set_max_mem(1 << 20);
-    regex = std::make_unique<RE2>(pattern, options);
+    regex = std::make_unique<RE2>(ToRe2Syntax(pattern), options);
   }
   if (!regex->ok()) return InvalidArgument("bad regular expression: {}", regex->error());
   // Charged even if it was cached, so that a run's outcome does not depend on earlier runs.

@@ -2,6 +2,7 @@
 
 #include "base/json_writer.h"
 #include "base/numbers.h"
+#include "base/regex_syntax.h"
 #include "base/strings.h"
 #include "base/time_text.h"
 #include "tests/support/status_matchers.h"
@@ -54,6 +55,14 @@ TEST(StringsTest, SuggestsOnlyANearWord) {
   EXPECT_EQ(Nearest("Anotations", known), "annotations");
   EXPECT_EQ(Nearest("epxr", known), "expr");
   EXPECT_EQ(Nearest("owner", known), std::nullopt);
+}
+
+TEST(RegexSyntaxTest, RespellsNamedGroupsOnly) {
+  EXPECT_EQ(ToRe2Syntax("(?<a>x)[y](?<b>z)"), "(?P<a>x)[y](?P<b>z)");
+  for (const char* same : {"(?P<a>x)", R"(\(?<a)", "[(?<]", "[](?<]", "[[:alpha:](?<]",
+                           R"(\Q(?<\E)", "(?<=a)", "\\"}) {
+    EXPECT_EQ(ToRe2Syntax(same), same);
+  }
 }
 
 TEST(JsonWriterTest, KeepsTextAsText) {
