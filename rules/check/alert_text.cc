@@ -60,7 +60,8 @@ Labels RenderAnnotations(const Rule& rule, const AlertState& alert,
   const double value = alert.value.value_or(std::numeric_limits<double>::quiet_NaN());
   Labels annotations = RenderOver({}, rule.annotations, alert.series, value, context);
   if (alert.missing_since) {
-    const std::string text = fmt::format("No data from {} since {}", alert.series.ToString(),
+    const std::string text = fmt::format("No data from {} since {}",
+                                         alert.series.empty() ? rule.name : alert.series.ToString(),
                                          FormatRfc3339(*alert.missing_since));
     annotations = annotations.With("no_data", text);
     // The rule's own summary would speak of a value that was never seen.

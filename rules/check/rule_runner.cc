@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/strings.h"
-#include "rules/senders/encoding.h"
+#include "rules/template/output.h"
 
 namespace tocsin::rules {
 namespace {
@@ -77,8 +77,8 @@ void RuleRunner::Hand(const Rule& rule, const AnnotationContext& context, StepOu
   Check check = EmptyCheck();
   check.notify = rule.notify;
   check.mute_period = rule.mute_period;
-  check.generator_url =
-      fmt::format("{}/graph?g0.expr={}&g0.tab=1", context.external_url, PercentEncode(rule.query));
+  check.generator_url = fmt::format("{}/graph?g0.expr={}&g0.tab=1", context.external_url,
+                                    tmpl::PercentEncode(rule.query));
   AddExternalLabels(context.external_labels, outcome.alerts);
   queue_.Add(std::move(check), std::move(outcome));
 }

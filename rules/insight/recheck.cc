@@ -46,9 +46,9 @@ JudgedSeries JudgeSeries(const Rule& rule, std::span<const double> values) {
   if (verdict.highest) {
     findings.push_back(
         {"not_checked",
-         "The stored samples meet the condition, but no check saw them: the rule is newer or was "
-         "changed, "
-         "the server was not running, or the samples came later than query_offset allows."});
+         "The stored samples meet the condition, but no check acted on them: the rule is newer or "
+         "was changed, the server was down or had just started, or the samples came later than "
+         "query_offset allows."});
     return judged;
   }
   if (verdict.no_data) {
@@ -114,6 +114,7 @@ absl::Status ExplainNoSeries(const Alerting& alerting, const FoundRule& found,
     findings.push_back({"threshold_not_met", fmt::format("The rule's query returns nothing at {}.",
                                                          ShortTime(query_time))});
   } else {
+    if (findings.empty() && AlwaysGivesSeries(found.rule())) findings.push_back(NoResultFinding());
     findings.insert(findings.begin(), {"no_series_matched", fmt::format("No series matched at {}.",
                                                                         ShortTime(query_time))});
   }
@@ -144,6 +145,13 @@ absl::StatusOr<Recheck> RecheckRule(const Alerting& alerting, const FoundRule& f
   RETURN_IF_ERROR(observed);
 
   Recheck recheck;
+  const bool latest = check == found.group_status.last_check;
+  if (latest && found.snapshot.status.series < observations.size() &&
+      alerting.Stats().checks.in_grace) {
+    recheck.findings.push_back({"grace",
+                                "Senders are taken to be catching up (--rules.grace), so missing "
+                                "data raises and resolves nothing yet."});
+  }
   if (observations.size() == 0) {
     RETURN_IF_ERROR(
         ExplainNoSeries(alerting, found, request, query.timing.start, recheck.findings));

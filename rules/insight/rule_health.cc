@@ -109,6 +109,10 @@ absl::Status AddDataProblems(const FoundRule& found, SelectorProbe& probe,
     ASSIGN_OR_RETURN(const std::vector<Finding> missing,
                      probe.Missing(found.rule(), group.workspace));
     problems.insert(problems.end(), missing.begin(), missing.end());
+    const RuleStatus& status = found.snapshot.status;
+    const bool checked = status.last_check && !status.outside_window && status.error.empty();
+    if (missing.empty() && checked && !status.last_data && AlwaysGivesSeries(found.rule()))
+      problems.push_back(NoResultFinding());
   }
   ASSIGN_OR_RETURN(const Millis lag, probe.ArrivalLag(found.rule(), group.workspace));
   // A second of slack, for the jitter of scrapes.

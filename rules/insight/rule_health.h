@@ -15,8 +15,7 @@ namespace tocsin::rules {
 struct RuleHealth {
   std::string group;
   RulePtr rule;
-  // Empty for a healthy or a disabled rule. The codes are no_such_metric, no_such_label,
-  // no_such_value, rule_fails, runs_late, flaps, reaches_no_one and samples_late.
+  // Empty for a healthy or a disabled rule.
   std::vector<Finding> problems;
 };
 

@@ -47,7 +47,33 @@ Millis MedianOf(std::vector<Millis>& numbers) {
   return *middle;
 }
 
+bool CanFilter(const query::Expr& expr) {
+  const auto* binary = expr.As<query::Binary>();
+  const auto* call = expr.As<query::Call>();
+  const auto* selector = expr.As<query::VectorSelector>();
+  bool filters = (selector != nullptr && selector->name.starts_with("ALERTS")) ||
+                 (binary != nullptr &&
+                  (query::IsComparison(binary->op) || query::IsSetOperator(binary->op))) ||
+                 (call != nullptr && call->function.starts_with("absent"));
+  query::ForEachChild(expr,
+                      [&](const query::Expr& child) { filters = filters || CanFilter(child); });
+  return filters;
+}
+
 }  // namespace
+
+bool AlwaysGivesSeries(const Rule& rule) {
+  return rule.alerting() && rule.compares() &&
+         std::ranges::none_of(rule.measures,
+                              [](const Measure& one) { return CanFilter(*one.expr); });
+}
+
+Finding NoResultFinding() {
+  return {
+      "no_result",
+      "Its metrics exist, but give no value to compare: they have stopped, a range or period is "
+      "too short for their samples, the labels of a join differ, or there is no baseline yet."};
+}
 
 SelectorProbe::SelectorProbe(const AlertingEnvironment& environment, query::Ticket& ticket,
                              Millis time)

@@ -15,6 +15,12 @@
 
 namespace tocsin::rules {
 
+// Whether the rule compares something that has a value whenever its data is there, unlike a filter.
+bool AlwaysGivesSeries(const Rule& rule);
+
+// For such a rule, when it sees nothing although its selectors match.
+Finding NoResultFinding();
+
 // Remembers its answers, so use one for many rules. Not thread-safe.
 class SelectorProbe {
  public:

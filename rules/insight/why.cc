@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <utility>
 
 #include "base/status.h"
 #include "base/strings.h"
@@ -45,6 +45,9 @@ absl::Status ReadStories(Alerting& alerting, const WhyRequest& request, const st
   RETURN_IF_ERROR(
       ScanHistory(notify.history(), query, kMostHistoryPages, [&](const HistoryEvent& event) {
         for (const AlertRef& alert : event.alerts) {
+          // Only a check that worked changes an alert's state.
+          if (event.kind == EventKind::kFiring || event.kind == EventKind::kPending)
+            stories.failures.try_emplace(alert.rule);
           if (event.kind == EventKind::kRuleHealthy) {
             stories.failures.try_emplace(alert.rule);
           } else if (event.kind == EventKind::kRuleFailed) {
@@ -118,6 +121,51 @@ AlertExplanation FromStory(const AlertStory& story, const WhyRequest& request, M
   return explanation;
 }
 
+// A threshold rule's alert is the same alert at every level, so `severity` cannot narrow its story.
+WhyRequest WithoutLevelMatchers(const Alerting& alerting, WhyRequest request) {
+  if (request.matchers.empty()) return request;
+  const auto rules = FindRules(alerting, request.workspace, request.rule);
+  const auto has_levels = [](const FoundRule& found) {
+    return found.rule().kind == RuleKind::kThreshold;
+  };
+  if (request.alert || (rules.ok() && std::ranges::all_of(*rules, has_levels))) {
+    std::erase_if(request.matchers,
+                  [](const Matcher& one) { return one.name() == kSeverityLabel; });
+  }
+  return request;
+}
+
+// Puts first the alerts that concerned the request's contact. NotFound if there is no such contact.
+absl::Status FocusOnContact(const Alerting& alerting, const WhyRequest& request,
+                            Explanation& explanation) {
+  const auto concerned = [](const AlertExplanation& alert) {
+    return std::ranges::any_of(alert.findings, [](const Finding& finding) {
+      return !finding.contact.empty() && finding.code != "not_a_recipient";
+    });
+  };
+  std::ranges::stable_partition(explanation.alerts, concerned);
+  const std::shared_ptr<const AlertingConfig> config = alerting.config();
+  const NotifyConfig& notify = config->notify;
+  // One that has been deleted since is still in history.
+  if (std::ranges::any_of(explanation.alerts, concerned) ||
+      notify.FindContact(request.workspace, request.contact) != nullptr ||
+      notify.RoutingFor(request.workspace).FindReceiver(request.contact) != nullptr) {
+    return absl::OkStatus();
+  }
+  std::vector<std::string_view> names;
+  if (const ContactGroup* group = notify.FindContactGroup(request.workspace, request.contact)) {
+    for (const ContactGroup::Member& member : group->members) names.push_back(member.contact);
+    return NotFound("{} is a contact group; ask about one of its contacts: {}",
+                    Quote(request.contact), Join(names, ", "));
+  }
+  for (const Contact& contact : notify.contacts) {
+    if (contact.workspace == request.workspace) names.push_back(contact.name);
+  }
+  const std::optional<std::string_view> nearest = Nearest(request.contact, names);
+  return NotFound("there is no contact or receiver {}{}", Quote(request.contact),
+                  nearest ? fmt::format("; did you mean {}?", Quote(*nearest)) : "");
+}
+
 std::string Summarise(const Explanation& explanation, size_t active) {
   std::vector<std::string> sentences;
   sentences.reserve(explanation.findings.size() + 2);
@@ -128,28 +176,29 @@ std::string Summarise(const Explanation& explanation, size_t active) {
   const size_t count = explanation.alerts.size() + explanation.alerts_left_out;
   const AlertExplanation& first = explanation.alerts.front();
   if (count > 1) {
-    sentences.push_back(fmt::format("Of {} series, {} {} firing or pending; {} is {}.", count,
-                                    active, active == 1 ? "is" : "are",
-                                    active > 0 ? "the first" : "the most relevant",
-                                    first.labels.Without(kAlertNameLabel).ToString()));
+    sentences.push_back(
+        fmt::format("Of {} series, {} {} firing or pending; the most relevant is {}.", count,
+                    active, active == 1 ? "is" : "are",
+
+                    first.labels.Without(kAlertNameLabel).ToString()));
   }
-  constexpr size_t kMostSentences = 6;
+  constexpr size_t kMostSentences = 8;
+  bool said_muted = false;
   for (const Finding& finding : first.findings) {
+    // It is the same for each channel, and would crowd out the deliveries.
+    if (finding.code == "muted" && std::exchange(said_muted, true)) continue;
     if (sentences.size() < kMostSentences) sentences.push_back(finding.text);
   }
   return Join(sentences, " ");
 }
 
-}  // namespace
-
-absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& request) {
-  if (request.rule.empty() && !request.alert)
-    return InvalidArgument("name a rule or an alert to ask about");
+absl::StatusOr<Explanation> ExplainAlerts(Alerting& alerting, const WhyRequest& request) {
   const Millis now = alerting.environment().clock.Now();
   Explanation explanation = {.time = std::clamp<Millis>(request.time.value_or(now), 0, now)};
+  const bool present = explanation.time == now;
   Stories stories;
   ASSIGN_OR_RETURN(const std::vector<FoundRule> rules,
-                   Gather(alerting, request, explanation.time, explanation.time == now, stories));
+                   Gather(alerting, request, explanation.time, present, stories));
 
   std::vector<const AlertStory*> told;
   for (const auto& [id, story] : stories.by_alert) {
@@ -169,7 +218,9 @@ absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& reques
   }
 
   for (const FoundRule& found : rules) {
-    if (const std::optional<Finding>& failure = stories.failures[found.rule().id]) {
+    // History lacks the end of a failure that a restart mended, so the present is asked directly.
+    const std::optional<Finding>& failure = stories.failures[found.rule().id];
+    if (failure && (!present || !found.snapshot.status.error.empty())) {
       explanation.findings.push_back(*failure);
       continue;
     }
@@ -185,12 +236,22 @@ absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& reques
       }
     }
   }
+  if (!request.contact.empty()) RETURN_IF_ERROR(FocusOnContact(alerting, request, explanation));
   if (explanation.alerts.size() > Explanation::kMaxAlerts) {
     explanation.alerts_left_out = explanation.alerts.size() - Explanation::kMaxAlerts;
     explanation.alerts.resize(Explanation::kMaxAlerts);
   }
   explanation.summary = Summarise(explanation, std::ranges::count_if(told, &AlertStory::active));
   return explanation;
+}
+
+}  // namespace
+
+absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& request) {
+  if (request.rule.empty() && !request.alert) {
+    return InvalidArgument("name a rule or an alert to ask about");
+  }
+  return ExplainAlerts(alerting, WithoutLevelMatchers(alerting, request));
 }
 
 }  // namespace tocsin::rules

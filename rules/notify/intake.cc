@@ -130,6 +130,7 @@ void Intake::Relabel(TrackedAlert& tracked, const Labels& labels) {
   if (tracked.acknowledgement && level > tracked.acknowledgement->level) {
     tracked.acknowledgement.reset();
     tracked.announced_at = now_;
+    Record(EventFor(tracked, EventKind::kUnacknowledged, "its level rose"));
   }
   Record(EventFor(tracked, EventKind::kLevelChanged, before.Get("severity")));
 }

@@ -19,18 +19,6 @@ const unsigned char* Unsigned(std::string_view bytes) {
 
 }  // namespace
 
-std::string PercentEncode(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    if (absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.' || c == '~') {
-      out += c;
-    } else {
-      out += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return out;
-}
-
 std::string FormEncode(const TextPairs& pairs) {
   std::string out;
   for (const auto& [name, value] : pairs) {

@@ -7,16 +7,17 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "rules/template/output.h"
 
 namespace tocsin::rules {
+
+using tmpl::PercentEncode;
 
 using TextPairs = std::vector<std::pair<std::string, std::string>>;
 
 inline constexpr std::string_view kJsonContentType = "application/json";
 inline constexpr std::string_view kFormContentType = "application/x-www-form-urlencoded";
 
-// Spares only A-Z, a-z, 0-9 and -_.~
-std::string PercentEncode(std::string_view text);
 // "a=1&b=2", for a query or a form body.
 std::string FormEncode(const TextPairs& pairs);
 // For the text and the quoted attributes of HTML and XML. Control characters become spaces.

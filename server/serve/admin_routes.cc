@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "base/strings.h"
+#include "rules/template/output.h"
 #include "server/http/router.h"
 #include "server/http/server.h"
 #include "server/serve/node.h"
@@ -23,6 +24,15 @@ HttpResponse IndexPage(const HttpRouter& router) {
     text += fmt::format("{:<12} {}\n", Join(names, ","), pattern);
   }
   return TextResponse(200, std::move(text));
+}
+
+// Where an alert's link leads: to the result of its rule's query.
+absl::StatusOr<HttpResponse> GraphPage(const HttpRequest& request) {
+  ASSIGN_OR_RETURN(const HttpParams params, HttpParams::FromRequest(request));
+  return HttpResponse{
+      .status = 302,
+      .headers = {
+          {"Location", "api/v1/query?query=" + rules::tmpl::PercentEncode(params.Get("g0.expr"))}}};
 }
 
 HttpResponse HealthPage(const Store& store) {
@@ -43,6 +53,7 @@ HttpResponse ReloadPage(Node& node) {
 void AddAdminRoutes(Node& node, const HttpServer& server, HttpRouter& router) {
   const RouteOptions quick = {.lane = HttpLane::kHealth, .max_body_bytes = 1024};
   router.Add("GET", "/", [&router](const HttpRequest&) { return IndexPage(router); }, quick);
+  router.Add("GET", "/graph", GraphPage, quick);
   router.Add(
       "GET", "/-/ready", [](const HttpRequest&) { return TextResponse(200, "Tocsin is ready.\n"); },
       quick);

@@ -185,3 +185,8 @@ def test_own_metrics_pass_promtool(tocsin):
     assert metrics["tocsin_storage_active_series"] == 2
     assert metrics['tocsin_http_requests_total{handler="/api/v1/import/prometheus",code="204"}'] == 1
     subprocess.run([peer_binary("promtool"), "check", "metrics"], input=tocsin.get("/metrics").content, check=True)
+
+
+def test_the_link_of_an_alert_leads_to_its_query(tocsin):
+    reply = tocsin.get("/graph", params={"g0.expr": "vector(1 + 2)", "g0.tab": "1"})
+    assert reply.json()["data"]["result"][0]["value"][1] == "3"

@@ -30,6 +30,8 @@ TEST(RuleHealthTest, FlagsWhatWouldKeepARuleFromItsJob) {
       {R"(expr: '{__name__=~"x|y"} * 2 > 0', notify: [team])", "1,1", "rule_fails"},
       {"expr: x > 80, notify: [team]", "90 0 90 0 90 0", ""},
       {"expr: x > 80, notify: [team]", "90 0 90 0 90 0 90", "flaps"},
+      {"expr: 'rate(x[30s]) > 5', notify: [team]", "1 2 3", "no_result"},
+      {"expr: (x > 99) > 80, notify: [team]", "50", ""},
       {"expr: x > 80", "50", "reaches_no_one"},
   };
   for (const auto& c : kCases) {

@@ -123,7 +123,51 @@ TEST_F(WhyTest, NamesTheSilenceAndLaterTheAcknowledgement) {
     return dispatcher.Acknowledge(now, "default", id, "ops", "", batch);
   });
   EXPECT_THAT(Ask({.alert = id}).summary, HasSubstr("acknowledged by ops"));
-  EXPECT_EQ(Codes({.contact = "someone-else"}), "| firing acknowledged not_a_recipient");
+}
+
+TEST_F(WhyTest, ChecksTheContactThatItIsAskedAbout) {
+  ASSERT_OK(rig_.Load("groups: [{name: g, rules: [{alert: Hot, expr: x > 80}]}]",
+                      "receivers: [{name: quiet}]"));
+  rig_.Play("90");
+  EXPECT_EQ(Codes({.contact = "on-call"}), "| firing reaches_no_one");
+  EXPECT_OK(Explain(rig_.alerting(), {.rule = "Hot", .contact = "quiet"}));
+  EXPECT_THAT(Explain(rig_.alerting(), {.rule = "Hot", .contact = "oncall"}),
+              FailsWith(R"(did you mean "on-call"?)"));
+  EXPECT_THAT(Explain(rig_.alerting(), {.rule = "Hot", .contact = "team"}),
+              FailsWith("one of its contacts: on-call"));
+}
+
+TEST_F(WhyTest, FollowsAnAlertAcrossItsLevels) {
+  ASSERT_OK(
+      rig_.LoadRules("{alert: Hot, metric: x, statistic: last, op: '>', levels: {warning: "
+                     "{threshold: 80}, critical: {threshold: 90}}}"));
+  rig_.Play("85");
+  const AlertId id = Ask().alerts.at(0).alert;
+  Change([&](Dispatcher& dispatcher, Millis now, KeyValueBatch& batch) {
+    return dispatcher.Acknowledge(now, "default", id, "ops", "", batch);
+  });
+  rig_.Play("95");
+  EXPECT_EQ(Codes(), "| firing delivered muted");
+  rig_.Play("85 50");
+  EXPECT_EQ(Codes({.matchers = {Matcher::Equal("severity", "critical")}}),
+            "| resolved delivered threshold_not_met");
+}
+
+TEST_F(WhyTest, ForgetsAFailureThatWasMendedWhileTheServerWasDown) {
+  ASSERT_OK(rig_.LoadRules(R"({alert: Hot, expr: '-{__name__=~"x|y"} > 0'})"));
+  rig_.Play("1,1");
+  EXPECT_EQ(Codes(), "rule_fails");
+  rig_.Stop();
+  ASSERT_OK(rig_.LoadRules(kQuickRule));
+  rig_.Play("1,1");
+  EXPECT_EQ(Codes(), "| threshold_not_met");
+}
+
+TEST(WhyInGraceTest, SaysThatAnAbsenceWaitsForTheSenders) {
+  AlertingRig rig(/*grace=*/5 * kMinute);
+  ASSERT_OK(rig.LoadRules("{alert: Gone, expr: absent(z)}"));
+  rig.Run();
+  EXPECT_EQ(Explain(rig.alerting(), {.rule = "Gone"})->findings.at(0).code, "grace");
 }
 
 TEST_F(WhyTest, NamesTheInhibitingAlertAndTheLackOfRecipients) {
