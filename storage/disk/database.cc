@@ -206,6 +206,8 @@ absl::Status Database::Sync() {
 }
 
 absl::Status Database::FlushRecords() {
+  // Syncing first leaves nothing for a later Sync to add to the new log.
+  RETURN_IF_ERROR(Sync());
   return FromRocks(db_->Flush({}, {default_family_, runs_}), "flush");
 }
 

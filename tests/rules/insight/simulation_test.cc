@@ -140,6 +140,7 @@ class Simulation {
     std::set<std::string> keys;
     std::set<std::string> open;
     std::set<std::string> ever;
+    std::set<std::pair<std::string, Millis>> ends;
     Millis newest = 0;
   };
 
@@ -203,9 +204,14 @@ class Simulation {
         inbox.ever.insert(alert.fingerprint);
         if (alert.firing()) {
           inbox.open.insert(alert.fingerprint);
+        } else if (!inbox.ends.emplace(alert.fingerprint, alert.ends_at).second && disk_may_fail_ &&
+                   notice.digest_of > 0) {
+          // Its delivery could not be recorded before a crash, so it came again, in a digest.
+          inbox.open.erase(alert.fingerprint);
         } else {
           EXPECT_EQ(inbox.open.erase(alert.fingerprint), 1U)
-              << "a recovery without its alert: " << alert.labels.ToString();
+              << "a recovery without its alert: " << alert.labels.ToString() << " in "
+              << ReasonText(notice.reason);
         }
       }
     }
@@ -217,6 +223,7 @@ class Simulation {
 
   std::mt19937_64 random_;
   Faults faults_;
+  const bool disk_may_fail_ = faults_.disk;
   bool clock_has_jumped_ = false;
   AlertingRig rig_;
   std::array<double, 3> values_ = {};

@@ -59,7 +59,7 @@ TEST_F(WhyTest, FollowsAnAlertThroughItsLifeNowAndInThePast) {
       {"87 88", 4, "| firing delivered muted", "muted until 2026-01-06T00:03:00Z"},
       {"60", 5, "| resolved delivered threshold_not_met", "it recovered with the value 60"},
       {"90 50", 7, "| cleared threshold_not_met", "without firing"},
-      {"_ _", 9, "no_series_matched | cleared", "No series matched"},
+      {"_ _", 9, "no_series_matched no_result | cleared", "No series matched"},
   };
   for (const auto& moment : kMoments) {
     rig_.Play(moment.values);

@@ -125,7 +125,7 @@ TEST(AlertHistoryTest, TellsTheWholeStoryAndKeepsItForItsRetention) {
   }
   EXPECT_LINES(
       story, "firing 95  ", "queued 95 ops first notification", "delivered 95 ops HTTP 200",
-      "acknowledged 95 ops on it", "level_changed 95  warning",
+      "acknowledged 95 ops on it", "unacknowledged 95  its level rose", "level_changed 95  warning",
       fmt::format("queued 95 ops {}", ReasonText(Notice::Reason::kLevelChanged)),
       "delivered 95 ops HTTP 200", "suspended 95  ", "resumed 95  ", "resolved 40  recovered",
       "queued 40 ops all alerts resolved", "delivered 40 ops HTTP 200");
