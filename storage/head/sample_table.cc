@@ -53,15 +53,15 @@ uint32_t& SampleTable::RecentColumn(Millis time) {
   return recent_columns_[static_cast<uint64_t>(time) * kGoldenRatio >> (64 - kRecentColumnBits)];
 }
 
-void SampleTable::AppendTime(uint32_t index, Millis time) {
-  TimeColumn& column = columns_[index];
-  bytes_ -= column.stream.size();
-  BitWriter writer(column.stream, column.bits_in_last_byte);
-  AppendDeltaOfDelta(time, column.count == 0, column.predictor, writer);
-  column.bits_in_last_byte = writer.Finish();
-  bytes_ += column.stream.size();
-  ++column.count;
-  if (column.shared) RecentColumn(time) = index;
+void SampleTable::AppendTime(uint32_t column, Millis time) {
+  TimeColumn& times = columns_[column];
+  bytes_ -= times.stream.size();
+  BitWriter writer(times.stream, times.bits_in_last_byte);
+  AppendDeltaOfDelta(time, times.count == 0, times.predictor, writer);
+  times.bits_in_last_byte = writer.Finish();
+  bytes_ += times.stream.size();
+  ++times.count;
+  if (times.shared) RecentColumn(time) = column;
 }
 
 void SampleTable::StartChunk(Series& series, Sample sample) {
@@ -185,12 +185,12 @@ std::vector<int64_t> SampleTable::Days(Slot slot) const {
   return days;
 }
 
-void SampleTable::CopyTo(Slot slot, ChunkSet::SeriesNumber index, ChunkSet& set,
+void SampleTable::CopyTo(Slot slot, ChunkSet::SeriesNumber series, ChunkSet& set,
                          CopiedColumns& copied) const {
   if (!Has(slot)) return;
-  const Series& series = series_[slot];
+  const Series& entry = series_[slot];
   std::string scratch;
-  ForEachChunk(series, [&](ChunkView chunk) {
+  ForEachChunk(entry, [&](ChunkView chunk) {
     const TimeColumn& column = columns_[chunk.column];
     if (column.predictor.last < set.min_time()) return true;
     if (column.first_time > set.max_time()) return false;
@@ -202,17 +202,17 @@ void SampleTable::CopyTo(Slot slot, ChunkSet::SeriesNumber index, ChunkSet& set,
     }
     if (chunk.values.empty()) {
       scratch.clear();
-      if (series.chunks.size() == series.closed_bytes) {
-        EncodeConstant(std::bit_cast<double>(series.last_bits), scratch);
+      if (entry.chunks.size() == entry.closed_bytes) {
+        EncodeConstant(std::bit_cast<double>(entry.last_bits), scratch);
       } else {
-        WrapXor(std::string_view(series.chunks).substr(series.closed_bytes), scratch);
+        WrapXor(std::string_view(entry.chunks).substr(entry.closed_bytes), scratch);
       }
       chunk.values = scratch;
     }
-    set.AddChunk(index, ChunkSet::kHead, times->second, chunk.slice, chunk.values);
+    set.AddChunk(series, ChunkSet::kHead, times->second, chunk.slice, chunk.values);
     return true;
   });
-  if (series.has_late) CopyLateTo(slot, index, set);
+  if (entry.has_late) CopyLateTo(slot, series, set);
 }
 
 void SampleTable::CopyLateTo(Slot slot, ChunkSet::SeriesNumber series, ChunkSet& set) const {
