@@ -1,7 +1,9 @@
 // Hooks that tie calls of the API to a component's life.
-import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "./api/client";
+import { serverNow } from "./clock";
 import { useBeat } from "./refresh";
+import { Store } from "./store";
 
 export interface Load<T> {
   /** The latest answer. It stays during a reload, and when a reload of the same thing fails. */
@@ -9,35 +11,76 @@ export interface Load<T> {
   error: string | undefined;
   /** Whether the first answer for the present `deps` is still to come. */
   loading: boolean;
+  /** Whether `data` may no longer be so: its refresh has failed, or is overdue. */
+  stale: boolean;
   reload: () => void;
 }
 
+export interface StaleData {
+  /** When it was last known to be so. */
+  sinceMs: number;
+  /** Undefined while the answer may still come. */
+  error: string | undefined;
+}
+
+/** All that is shown though it is stale. The shell says so, once for the whole page. */
+export const staleData = new Store<readonly StaleData[]>([]);
+
 interface Outcome<T> {
   deps: readonly unknown[];
-  data?: T;
+  answer?: { data: T; askedMs: number; tookMs: number };
   error?: string;
+  overdue?: boolean;
+}
+
+type Ask<T> = (signal: AbortSignal) => Promise<T>;
+
+interface LoadOptions {
+  /** False while there is no need to refresh, as for a chart that is out of sight. */
+  live?: boolean;
+  /** For what costs the server too much to ask at each refresh. */
+  everyMs?: number;
+}
+
+const OVERDUE_MS = 3000;
+/** A tab that was hidden for so long has nothing to show that can be trusted. */
+const LONG_AGO_MS = 300_000;
+
+/** How long a refresh may take before the answer that it replaces counts as stale. */
+function patienceAfter({ askedMs, tookMs }: { askedMs: number; tookMs: number }): number {
+  return serverNow() - askedMs > LONG_AGO_MS ? 500 : Math.max(OVERDUE_MS, 2 * tookMs);
 }
 
 const same = (a: readonly unknown[], b: readonly unknown[]) =>
   a.length === b.length && a.every((value, i) => Object.is(value, b[i]));
 
-/** Calls `ask` whenever `deps` change and, if `live`, at each refresh. */
+/** Calls `ask` whenever `deps` change, and at each refresh. */
 export function useLoad<T>(
-  ask: (signal: AbortSignal) => Promise<T>,
+  ask: Ask<T>,
   deps: readonly unknown[],
-  { live = false } = {},
+  { live = true, everyMs = 0 }: LoadOptions = {},
 ): Load<T> {
   const [outcome, setOutcome] = useState<Outcome<T>>();
-  const latest = useRef({ ask, deps });
-  latest.current = { ask, deps: same(deps, latest.current.deps) ? latest.current.deps : deps };
-  const stableDeps = latest.current.deps;
+  const latest = useRef({ ask, deps, live, outcome });
+  const stableDeps = same(deps, latest.current.deps) ? latest.current.deps : deps;
+  latest.current = { ask, deps: stableDeps, live, outcome };
   const running = useRef<AbortController>();
 
   const reload = useCallback(() => {
     running.current?.abort();
     const call = (running.current = new AbortController());
-    const { ask, deps } = latest.current;
+    const { ask, deps, live, outcome } = latest.current;
+    const [askedMs, started] = [serverNow(), performance.now()];
+    const markOverdue = () => {
+      if (!call.signal.aborted) setOutcome((old) => old && { ...old, overdue: true });
+    };
+    const isRefresh = live && outcome?.deps === deps;
+    const timer =
+      isRefresh && outcome.answer
+        ? setTimeout(markOverdue, patienceAfter(outcome.answer))
+        : undefined;
     const settle = (next: (old?: Outcome<T>) => Outcome<T>) => {
+      clearTimeout(timer);
       if (call.signal.aborted) return;
       running.current = undefined;
       setOutcome(next);
@@ -45,11 +88,12 @@ export function useLoad<T>(
     Promise.resolve(call.signal)
       .then(ask)
       .then(
-        (data) => settle(() => ({ deps, data })),
+        (data) =>
+          settle(() => ({ deps, answer: { data, askedMs, tookMs: performance.now() - started } })),
         (error) =>
           settle((old) => ({
             deps,
-            data: old?.deps === deps ? old.data : undefined,
+            answer: old?.deps === deps ? old.answer : undefined,
             error: messageOf(error),
           })),
       );
@@ -63,12 +107,26 @@ export function useLoad<T>(
   // A slow call is left to finish: starting it again at each beat would starve it.
   const beat = useBeat();
   useEffect(() => {
-    if (live && !running.current) reload();
-  }, [beat, live, reload]);
+    const { answer, error } = latest.current.outcome ?? {};
+    const isRecent = everyMs > 0 && !error && answer && serverNow() - answer.askedMs < everyMs;
+    if (live && !running.current && !isRecent) reload();
+  }, [beat, live, everyMs, reload]);
 
   const loading = outcome?.deps !== stableDeps;
-  return { data: outcome?.data, error: loading ? undefined : outcome.error, loading, reload };
+  const error = loading ? undefined : outcome.error;
+  const sinceMs = error || outcome?.overdue ? outcome?.answer?.askedMs : undefined;
+  useLayoutEffect(() => {
+    if (sinceMs === undefined || !live) return;
+    const own = { sinceMs, error };
+    staleData.set([...staleData.value, own]);
+    return () => staleData.set(staleData.value.filter((other) => other !== own));
+  }, [sinceMs, error, live]);
+  return { data: outcome?.answer?.data, error, loading, stale: sinceMs !== undefined, reload };
 }
+
+/** For what must not be asked again unbidden: the start of a form, a backtest, a test notice. */
+export const useLoadOnce = <T>(ask: Ask<T>, deps: readonly unknown[]): Load<T> =>
+  useLoad(ask, deps, { live: false });
 
 export interface Action<Args extends unknown[]> {
   /** Does nothing while an earlier run is under way. */

@@ -193,7 +193,7 @@ test("a failed refresh says so and keeps the data, on a phone too", async () => 
     await page.route("**/api/v1/query", (route) =>
       route.fulfill({ status: 422, json: { error: "out of memory" } }),
     );
-    await page.getByText("Not up to date: out of memory").waitFor();
+    await page.getByText(/Not up to date since .* out of memory/).waitFor();
     assert.ok(await page.getByRole("table", { name: "Models" }).getByText("7/s").isVisible());
   };
   await withPage(at("/", { workspace: "phone" }), use, { phone: true, dark: true });

@@ -64,7 +64,7 @@ function SignIn({ reason }: { reason?: string }) {
 
 /** Keeps asking while the server is starting or away. A 401 ends it, as any call's does. */
 function Admission() {
-  const { data, error, reload } = useLoad(() => whoAmI(), [], { live: true });
+  const { data, error, reload } = useLoad(() => whoAmI(), []);
   useMetronome(RETRY_MS);
   useLayoutEffect(() => {
     if (!data) return;

@@ -121,7 +121,6 @@ function Tokens() {
     (signal) =>
       rpc<{ tokens: Token[] }>("AccessService/ListTokens", { with_revoked: !!revoked }, signal),
     [revoked],
-    { live: true },
   );
   const onMade = async ({ token, secret }: NewToken) => {
     justMade.set({ token, secret, viewer: first ? token.name : identity()?.name });

@@ -1,6 +1,9 @@
 // Calls to the server. URLs are relative to the page, so they work under any path prefix.
+import { setClock } from "../clock";
 import { currentWorkspace } from "../router";
 import { currentToken, session, signOut } from "./session";
+import { Slots } from "./slots";
+import { Timeout, withTimeout } from "./timeout";
 
 export type Labels = Record<string, string>;
 /** How JSON carries a 64-bit integer. */
@@ -38,12 +41,17 @@ async function refusal(response: Response): Promise<ApiError> {
   return new ApiError(text || `The server answered ${status} ${statusText}`, status);
 }
 
-/** Like `fetch`, but with the viewer's token and workspace, unless `init` has others. */
-export async function send(path: string, init: RequestInit = {}): Promise<Response> {
-  const headers = new Headers(init.headers);
+function withWorkspace(given?: HeadersInit): Headers {
+  const headers = new Headers(given);
   // A valid name is not changed by the encoding, and the server says what is wrong with any other.
   if (!headers.has("X-Scope-OrgID"))
     headers.set("X-Scope-OrgID", encodeURIComponent(currentWorkspace()));
+  return headers;
+}
+
+/** Like `fetch`, but with the viewer's token and workspace, unless `init` has others. */
+export async function send(path: string, init: RequestInit = {}): Promise<Response> {
+  const headers = withWorkspace(init.headers);
   if (headers.has("Authorization")) return fetch(path, { ...init, headers });
 
   const token = currentToken();
@@ -74,17 +82,38 @@ async function textWithin(body: ReadableStream<Uint8Array>, limit: SizeLimit): P
   return text;
 }
 
-/** The body of a successful answer; anything else is thrown as an ApiError. */
+/** A browser opens six connections to a host. One stays free for the check that it is alive. */
+const connections = new Slots(5);
+/** Slow charts must not hold back an acknowledgement, or the list of alerts. */
+const queryConnections = new Slots(4);
+
+/** The body of a successful answer; anything else, a timeout too, is thrown as an ApiError. */
 export async function fetchText(
   path: string,
   init: RequestInit = {},
   limit?: SizeLimit,
 ): Promise<string> {
-  const response = await send(path, init).catch(() => {
-    throw new ApiError("The server cannot be reached.", 0);
-  });
-  if (!response.ok) throw await refusal(response);
-  return limit && response.body ? textWithin(response.body, limit) : response.text();
+  // The viewer may turn to another workspace while this waits for a connection.
+  const headers = withWorkspace(init.headers);
+  const read = async (signal: AbortSignal) => {
+    const sentMs = Date.now();
+    const response = await send(path, { ...init, headers, signal });
+    setClock(response.headers.get("Date"), sentMs, Date.now());
+    if (!response.ok) throw await refusal(response);
+    return limit && response.body ? textWithin(response.body, limit) : response.text();
+  };
+  try {
+    return await withTimeout((signal) => {
+      const call = () => connections.run(() => read(signal));
+      return path.startsWith("api/v1/query") ? queryConnections.run(call) : call();
+    }, init.signal);
+  } catch (error) {
+    if (error instanceof ApiError) throw error;
+    throw new ApiError(
+      error instanceof Timeout ? error.message : "The server cannot be reached.",
+      0,
+    );
+  }
 }
 
 function post(method: string, request: object, signal?: AbortSignal): Promise<string> {

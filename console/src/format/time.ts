@@ -1,4 +1,5 @@
 // Times in the viewer's zone, and durations.
+import { serverNow } from "../clock";
 
 export const viewerZone: string = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
@@ -19,7 +20,7 @@ export const TIME_FORMATS = {
 };
 
 /** Leaves out the date if it is today's, and the year if it is this one. */
-export function formatTime(ms: number, nowMs = Date.now()): string {
+export function formatTime(ms: number, nowMs = serverNow()): string {
   const [then, now] = [new Date(ms), new Date(nowMs)];
   if (Number.isNaN(then.getTime())) return "–";
   if (then.toDateString() === now.toDateString()) return TIME_FORMATS.seconds.format(then);
@@ -44,7 +45,7 @@ export function formatDuration(ms: number): string {
 }
 
 /** "5m ago" or "in 2h 10m". */
-export function formatAgo(ms: number, nowMs = Date.now()): string {
+export function formatAgo(ms: number, nowMs = serverNow()): string {
   const distance = Math.abs(nowMs - ms);
   if (distance < 2000) return "just now";
   const text = formatDuration(distance < UNIT_MS.m ? distance : distance - (distance % UNIT_MS.m));

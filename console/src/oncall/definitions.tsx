@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { rpc } from "../api/client";
 import { download } from "../download";
-import { useLoad } from "../load";
+import { useLoadOnce } from "../load";
 import { Badge, Button, CodeBlock, Dialog, Loaded, Note, toast } from "../ui";
 import { exportYaml, type DefinitionHead, type Kind } from "./api";
 import { ActionButton, ConfirmButton } from "./forms/actions";
@@ -38,7 +38,7 @@ interface Named {
 }
 
 function YamlDialog({ kind, name, onClose }: Named & { onClose: () => void }) {
-  const yaml = useLoad((signal) => exportYaml({ kind, name }, signal), [kind, name]);
+  const yaml = useLoadOnce((signal) => exportYaml({ kind, name }, signal), [kind, name]);
   return (
     <Dialog title={`${name} as YAML`} onClose={onClose}>
       <Loaded from={yaml}>

@@ -193,9 +193,7 @@ function Cluster({ status, reload }: { status: ClusterStatus; reload: () => void
 }
 
 export function ClusterPage() {
-  const load = useLoad((signal) => rpc<ClusterStatus>("ClusterService/GetStatus", {}, signal), [], {
-    live: true,
-  });
+  const load = useLoad((signal) => rpc<ClusterStatus>("ClusterService/GetStatus", {}, signal), []);
   return (
     <Page title="Cluster">
       <Loaded from={load}>

@@ -72,7 +72,7 @@ function NoticeCard({ time_ms, body }: Notice) {
 export function InboxPage() {
   return (
     <Page title="Demo inbox" subtitle="What the demo's team would have been sent, newest first.">
-      <Loaded from={useLoad(loadNotices, [], { live: true })}>
+      <Loaded from={useLoad(loadNotices, [])}>
         {(notices) =>
           notices?.length ? (
             notices

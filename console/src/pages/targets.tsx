@@ -190,9 +190,7 @@ function TargetList({ activeTargets, droppedTargetCounts }: Targets) {
 }
 
 export function TargetsPage() {
-  const load = useLoad((signal) => getData<Targets>("targets?state=active", signal), [], {
-    live: true,
-  });
+  const load = useLoad((signal) => getData<Targets>("targets?state=active", signal), []);
   return (
     <Page title="Targets">
       {load.data?.discoveryErrors?.map(({ scrapePool, error }) => (

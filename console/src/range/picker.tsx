@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Span } from "../api/prometheus";
+import { serverNow } from "../clock";
 import {
   formatDuration,
   formatTime,
@@ -17,7 +18,7 @@ const describeLast = (last: string) => `Last ${formatDuration(parseDuration(last
 
 /** Moves a span back, if need be, so that it does not end in the future. */
 function notAfterNow({ startMs, endMs }: Span): Span {
-  const excess = Math.max(0, endMs - Date.now());
+  const excess = Math.max(0, endMs - serverNow());
   return { startMs: startMs - excess, endMs: endMs - excess };
 }
 

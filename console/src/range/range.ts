@@ -1,6 +1,7 @@
 // The time range of a page: `range=6h` follows the clock; `from=MS&to=MS` stands still.
 import { useMemo } from "preact/hooks";
 import type { Span } from "../api/prometheus";
+import { serverNow } from "../clock";
 import { parseDuration } from "../format/time";
 import { useBeat } from "../refresh";
 import { setParams, useLocation, type Params } from "../router";
@@ -45,7 +46,7 @@ export function useRange(fallback = "1h"): Range {
     void beat; // each one moves the span on
     const key = last ?? `${from}-${to}`;
     if (last === undefined) return { span: { startMs: from, endMs: to }, last, key, zoom };
-    const endMs = Date.now();
+    const endMs = serverNow();
     const startMs = Math.max(0, endMs - (parseDuration(last) ?? 0));
     return { span: { startMs, endMs }, last, key, zoom };
   }, [beat, last, from, to]);

@@ -10,16 +10,18 @@ import {
 import { messageOf } from "../api/client";
 import { isDemo, isShadow } from "../api/server";
 import { may, signOut, workspacesFor } from "../api/session";
-import { useLoad } from "../load";
+import { parseDuration } from "../format/time";
+import { useLoad, useLoadOnce } from "../load";
 import {
   DEFAULT_WORKSPACE,
   currentWorkspace,
   href,
   matchRoute,
   useLocation,
+  useParam,
   type Route,
 } from "../router";
-import { Badge, Button, Empty, ErrorNote, LinkButton, Toasts } from "../ui";
+import { Badge, Button, Empty, ErrorNote, LinkButton, Note, StaleNote, Toasts } from "../ui";
 import { SECTIONS } from "./sections";
 import "./shell.css";
 import { ShortcutHelp, useShortcuts } from "./shortcuts";
@@ -65,14 +67,31 @@ function Unreadable() {
   );
 }
 
+/** A shared link may bring the pause along, and a phone hides its switch. */
+function PausedNote() {
+  const [every, setEvery] = useParam("refresh", "10s");
+  if (parseDuration(every) !== undefined) return null;
+  return (
+    <div class="paused-note">
+      <Note>
+        <div class="row">
+          <span class="spacer">Paused: this page does not follow the server.</span>
+          <Button small onClick={() => setEvery("10s")}>
+            Go live
+          </Button>
+        </div>
+      </Note>
+    </div>
+  );
+}
+
 export function Shell({ routes }: { routes: readonly Route[] }) {
   const { path } = useLocation();
   const workspace = currentWorkspace();
-  const demo = useLoad(isDemo, []).data ?? false;
-  const shadow = useLoad(
-    async (signal) => may("read") && (await isShadow(signal)),
-    [workspace],
-  ).data;
+  const demo = useLoadOnce(isDemo, []).data ?? false;
+  const shadow = useLoad(async (signal) => may("read") && (await isShadow(signal)), [workspace], {
+    everyMs: 60_000,
+  }).data;
   const sections = useMemo(
     () =>
       SECTIONS.flat().filter(
@@ -127,6 +146,8 @@ export function Shell({ routes }: { routes: readonly Route[] }) {
         <Sidebar sections={sections} onFollow={() => setMenuOpen(false)} onHelp={showHelp} />
       </aside>
       <main ref={main} tabIndex={-1}>
+        <StaleNote />
+        <PausedNote />
         {may("read") ? (
           <CurrentPage key={`${workspace} ${path}`} routes={routes} />
         ) : (

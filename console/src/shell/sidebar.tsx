@@ -18,7 +18,7 @@ import { Badge, Button, Field, Icon, Select } from "../ui";
 import { SECTIONS, sectionOf, type Section } from "./sections";
 
 function WorkspacePicker({ sectionPath }: { sectionPath: string }) {
-  const workspaces = useLoad(listWorkspaces, [], { live: true });
+  const workspaces = useLoad(listWorkspaces, []);
   // The server lists none that is still empty.
   const granted = workspacesFor("read").filter((name) => name !== ALL_WORKSPACES);
   const names = [...new Set([...(workspaces.data ?? []), ...granted])].sort();
@@ -50,7 +50,6 @@ function FiringCount() {
   const { data } = useLoad(
     (signal) => rpc<{ total: number }>("AlertService/ListAlerts", request, signal),
     [currentWorkspace()],
-    { live: true },
   );
   if (!data?.total) return null;
   return (

@@ -1,6 +1,9 @@
 // What a view shows when it has no data: not yet, not at all, or because of an error.
 import type { ComponentChildren } from "preact";
-import type { Load } from "../load";
+import { formatTime } from "../format/time";
+import { staleData, type Load } from "../load";
+import { refreshNow } from "../refresh";
+import { useStore } from "../store";
 import type { Tone } from "./badge";
 import { Button } from "./button";
 import { Icon, type IconName } from "./icon";
@@ -58,20 +61,38 @@ export function ErrorNote({ error, retry }: { error: string | undefined; retry?:
   );
 }
 
-/** Shows the data once it is there. If a refresh fails, the old data stays below the error. */
+/** Shows the data once it is there. Stale data stays, greyed, and the shell says why. */
 export function Loaded<T>(props: { from: Load<T>; children: (data: T) => ComponentChildren }) {
-  const { data, error, loading, reload } = props.from;
-  const stale = error && data !== undefined;
+  const { data, error, loading, stale, reload } = props.from;
+  const isExplained = useStore(staleData).some((one) => one.error === error);
   return (
     <>
-      <ErrorNote error={stale ? `Not up to date: ${error}` : error} retry={reload} />
+      {!(stale && isExplained) && (
+        <ErrorNote error={stale && error ? `Not up to date: ${error}` : error} retry={reload} />
+      )}
       {data === undefined ? (
         loading && <Loading />
       ) : (
-        <div class="loaded" aria-busy={loading}>
+        <div class={stale ? "loaded stale" : "loaded"} aria-busy={loading}>
           {props.children(data)}
         </div>
       )}
     </>
+  );
+}
+
+/** Says, for the whole page, that some of what it shows is old. */
+export function StaleNote() {
+  const all = useStore(staleData);
+  if (all.length === 0) return null;
+  const sinceMs = Math.min(...all.map((one) => one.sinceMs));
+  const error = all.find((one) => one.error)?.error;
+  return (
+    <div class="stale-note">
+      <ErrorNote
+        error={`Not up to date since ${formatTime(sinceMs)}. ${error ?? "The server is slow to answer."}`}
+        retry={error ? refreshNow : undefined}
+      />
+    </div>
   );
 }

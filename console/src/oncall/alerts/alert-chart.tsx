@@ -1,7 +1,8 @@
 import { query } from "../../api/prometheus";
 import { QueryChart } from "../../chart";
+import { serverNow } from "../../clock";
 import { guessUnit } from "../../format/values";
-import { useLoad } from "../../load";
+import { useLoadOnce } from "../../load";
 import { useRange } from "../../range";
 import { setParams, useLocation } from "../../router";
 import { levelTone, Loaded, Segmented } from "../../ui";
@@ -30,7 +31,7 @@ async function sampleLabels(measure: string, startMs: number, signal: AbortSigna
 
 export function AlertChart({ episode, rule }: { episode: Episode; rule: RuleStatus }) {
   const { labels, startMs, end } = episode;
-  const exprs = useLoad(
+  const exprs = useLoadOnce(
     (signal) =>
       Promise.all(
         rule.measures.map(async (measure) =>
@@ -44,7 +45,7 @@ export function AlertChart({ episode, rule }: { episode: Episode; rule: RuleStat
   const view = params.get("range") ?? (params.has("from") ? "zoomed" : "");
 
   // In whole minutes, so that a refresh is not a new chart.
-  const nowMs = Math.ceil(Date.now() / 60_000) * 60_000;
+  const nowMs = Math.ceil(serverNow() / 60_000) * 60_000;
   const endMs = end?.ms ?? nowMs;
   const lead = Math.max(LEAST_LEAD_MS, (endMs - startMs) / 2);
   const own = {

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { rpc } from "../../api/client";
-import { useLoad, type Load } from "../../load";
+import { useLoadOnce, type Load } from "../../load";
 import { href, useParam } from "../../router";
 import { Badge, Button, Dialog, Empty, Loaded, Note, Tabs } from "../../ui";
 import { getDefinition, type Definition, type DefinitionHead, type Kind } from "../api";
@@ -52,7 +52,7 @@ export function useEdited<K extends Kind>(kind: K): [string, Load<Definition<K> 
   const [name] = useParam("name");
   return [
     name,
-    useLoad(async (signal) => (name ? getDefinition(kind, name, signal) : null), [kind, name]),
+    useLoadOnce(async (signal) => (name ? getDefinition(kind, name, signal) : null), [kind, name]),
   ];
 }
 
@@ -104,7 +104,7 @@ export function TestDialog({
   contacts: readonly string[];
   onClose: () => void;
 }) {
-  const load = useLoad((signal) => sendTests(contacts, signal), []);
+  const load = useLoadOnce((signal) => sendTests(contacts, signal), []);
   return (
     <Dialog title={`Test notice for ${name}`} onClose={onClose}>
       <Loaded from={load}>

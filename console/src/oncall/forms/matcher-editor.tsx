@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import type { Labels } from "../../api/client";
 import { labelNames, labelValues } from "../../api/prometheus";
-import { useDebounced, useLoad } from "../../load";
+import { useDebounced, useLoadOnce } from "../../load";
 import { Select, TextArea, TextInput } from "../../ui";
 import type { Matcher } from "../matchers";
 import { removed, replaced } from "./edit";
@@ -20,7 +20,7 @@ interface RowProps {
 
 function MatcherRow({ row, names, source, onRow, onRemove }: RowProps) {
   const known = source !== undefined && names?.includes(row.name) ? row.name : "";
-  const values = useLoad(
+  const values = useLoadOnce(
     (signal) => (known && source ? labelValues(known, source, signal) : Promise.resolve([])),
     [known, source],
   );
@@ -71,7 +71,7 @@ export function MatcherEditor(props: {
   const { rows, change, add } = useRows(props.initial, props.onValue);
   const source = useDebounced(props.source, 400);
   const wanted = rows.length > 0 ? source : undefined;
-  const names = useLoad(
+  const names = useLoadOnce(
     (signal) => (wanted ? labelNames(wanted, signal) : Promise.resolve([])),
     [wanted],
   );

@@ -63,10 +63,14 @@ function Filters() {
   const [kind] = useParam("kind");
   const [alert] = useParam("alert");
   const contacts = useLoad((signal) => listNames("contact", signal), []);
-  const rules = useLoad(async (signal) => {
-    const alerting = (await listRules({}, signal)).filter((rule) => rule.type !== "recording");
-    return [...new Set(alerting.map((rule) => rule.name))].sort();
-  }, []);
+  const rules = useLoad(
+    async (signal) => {
+      const alerting = (await listRules({}, signal)).filter((rule) => rule.type !== "recording");
+      return [...new Set(alerting.map((rule) => rule.name))].sort();
+    },
+    [],
+    { everyMs: 60_000 },
+  );
   return (
     <div class="rows">
       <div class="row filters">

@@ -1,6 +1,6 @@
 // The workspace's route tree, for the alerts whose rules name no contact group.
 import { useState } from "preact/hooks";
-import { useLoad } from "../../load";
+import { useLoadOnce } from "../../load";
 import { Badge, Button, Card, Empty, Loaded, Note, Page, toast } from "../../ui";
 import { listDefinitions, listNames, saveDefinition, type Definition, type Routing } from "../api";
 import { ContactTabs } from "../contacts/parts";
@@ -166,7 +166,7 @@ function Routes({
 }
 
 export function RoutesPage() {
-  const load = useLoad(
+  const load = useLoadOnce(
     (signal) =>
       Promise.all([listDefinitions("routing", signal), listNames("contact_group", signal)]),
     [],

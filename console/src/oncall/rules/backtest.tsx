@@ -1,10 +1,11 @@
 // What a rule would have done on the stored samples.
 import { rpc } from "../../api/client";
 import type { Span } from "../../api/prometheus";
+import { serverNow } from "../../clock";
 import { distinctNames } from "../../format/labels";
 import { formatDuration, parseDuration, TIME_FORMATS } from "../../format/time";
 import { formatCount, plural } from "../../format/values";
-import { useLoad, type Load } from "../../load";
+import { useLoadOnce, type Load } from "../../load";
 import { useParam } from "../../router";
 import { Badge, Card, levelTone, Loaded, Note, Segmented, Time } from "../../ui";
 import type { Backtest, FiringInterval } from "../api";
@@ -28,12 +29,12 @@ export type BacktestRun = Backtest & { span: Span; when: string };
 export function useBacktest(rules: string | undefined): Load<BacktestRun | null> {
   const [chosen] = useParam("backtest");
   const { value, when } = PERIODS.find((period) => period.value === chosen) ?? WEEK;
-  return useLoad(
+  return useLoadOnce(
     async (signal) => {
       if (rules === undefined) return null;
       const request = { ...(JSON.parse(rules) as object), start: `now-${value}` };
       const result = await rpc<Backtest>("InsightService/Backtest", request, signal);
-      const endMs = Date.now();
+      const endMs = serverNow();
       return { ...result, when, span: { startMs: endMs - (parseDuration(value) ?? 0), endMs } };
     },
     [rules, value],
@@ -95,7 +96,10 @@ function Firings({ run, onShow }: { run: BacktestRun; onShow?: (span: Span) => v
                 class="link"
                 title="Show it on the chart"
                 onClick={() =>
-                  onShow({ startMs: startMs - margin, endMs: Math.min(endMs + margin, Date.now()) })
+                  onShow({
+                    startMs: startMs - margin,
+                    endMs: Math.min(endMs + margin, serverNow()),
+                  })
                 }
               >
                 {time}

@@ -1,6 +1,6 @@
 // The pages that open the rule form: on nothing, on a copy, or on a stored rule.
 import { formatDuration } from "../../format/time";
-import { useLoad } from "../../load";
+import { useLoadOnce } from "../../load";
 import { href, useParam } from "../../router";
 import { Loaded, Note, Page } from "../../ui";
 import type { Rule, RuleStatus } from "../api";
@@ -32,7 +32,7 @@ export function NewRulePage() {
   const [metric] = useParam("metric");
   const [expr] = useParam("expr");
   const [type] = useParam("type");
-  const source = useLoad((signal) => loadRule(copy, signal), [copy]);
+  const source = useLoadOnce((signal) => loadRule(copy, signal), [copy]);
   const alerting: Rule =
     expr || type === "promql"
       ? { expr }
@@ -71,7 +71,7 @@ export function NewRulePage() {
 
 export function EditRulePage() {
   const [id] = useParam("id");
-  const load = useLoad(
+  const load = useLoadOnce(
     async (signal) => {
       const status = await loadRule(id, signal);
       return {

@@ -1,7 +1,7 @@
 // What a threshold rule measures: the metric, which of its series, and the statistic.
 import { useState } from "preact/hooks";
 import { listMetrics } from "../../api/metrics";
-import { useDebounced, useLoad } from "../../load";
+import { useDebounced, useLoadOnce } from "../../load";
 import { Field } from "../../ui";
 import type { Condition } from "../api";
 import type { Editing } from "../forms/edit";
@@ -47,7 +47,7 @@ export function MetricField(props: {
 }) {
   const { label, ...input } = props;
   const search = useDebounced(input.value.replace(/\{.*/s, "").trim(), 200);
-  const metrics = useLoad((signal) => listMetrics({ search }, signal, 100), [search]);
+  const metrics = useLoadOnce((signal) => listMetrics({ search }, signal, 100), [search]);
   const known = metrics.data?.find((metric) => metric.name === search);
   const unknown = search !== "" && !metrics.loading && metrics.data?.length === 0;
   return (

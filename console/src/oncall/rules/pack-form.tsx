@@ -1,6 +1,6 @@
 // Applies a pack with its parameters, or changes how it is applied.
 import { useState } from "preact/hooks";
-import { useLoad } from "../../load";
+import { useLoadOnce } from "../../load";
 import { href, navigate, useParam } from "../../router";
 import { Button, Card, Checkbox, Loaded, Note, Page, toast } from "../../ui";
 import {
@@ -129,7 +129,7 @@ function PackForm({
 export function PackPage() {
   const [packName] = useParam("pack");
   const [useName] = useParam("use");
-  const load = useLoad(loadPacks, []);
+  const load = useLoadOnce(loadPacks, []);
   const stored = load.data?.uses.find((use) => use.name === useName && !use.file);
   const pack = load.data?.templates.find(
     ({ name }) => name === (stored?.template_use.template ?? packName),

@@ -1,6 +1,6 @@
 // The chart and the backtest of a rule that is being edited.
 import { rpc } from "../../api/client";
-import { useDebounced, useLoad, type Load } from "../../load";
+import { useDebounced, useLoadOnce, type Load } from "../../load";
 import { useRange } from "../../range";
 import { Card, Empty, Loaded } from "../../ui";
 import type { Rule, RuleGroup, RuleStatus } from "../api";
@@ -47,7 +47,7 @@ export function usePreview(group: Omit<RuleGroup, "rules">, rule: Rule, type: Ru
     500,
   );
   const settled = JSON.parse(request) as { complete: boolean; group?: RuleGroup };
-  const load = useLoad(
+  const load = useLoadOnce(
     async (signal) =>
       settled.group
         ? ((await rpc<{ rules: RuleStatus[] }>("AlertService/PreviewRules", settled.group, signal))

@@ -1,7 +1,7 @@
 // The form for a threshold rule, a PromQL rule or a recording rule.
 import { useState } from "preact/hooks";
 import { PromqlEditor } from "../../editor";
-import { useLoad } from "../../load";
+import { useLoadOnce } from "../../load";
 import { navigate } from "../../router";
 import { Card, Field, Segmented, toast } from "../../ui";
 import {
@@ -109,7 +109,7 @@ export function RuleForm({
   const [type, setType] = useState(typeOf(initial));
   const [groupName, setGroupName] = useState(initialGroup.name);
   const [interval, setInterval] = useState<string>();
-  const groups = useLoad(
+  const groups = useLoadOnce(
     async (signal) => (await listDefinitions("rule_group", signal)).filter((each) => !each.file),
     [],
   );

@@ -132,7 +132,7 @@ function Summary({ rule }: { rule: RuleStatus }) {
 
 function RuleView({ rule }: { rule: RuleStatus }) {
   const { id, state } = rule;
-  const problems = useLoad((signal) => loadProblems(id, signal), [id, state]);
+  const problems = useLoad((signal) => loadProblems(id, signal), [id, state], { everyMs: 60_000 });
   const [tested, setTested] = useState(false);
   const backtest = useBacktest(tested ? JSON.stringify({ rule: id }) : undefined);
   const { zoom } = useRange();
@@ -187,9 +187,7 @@ function Subtitle({ rule }: { rule: RuleStatus }) {
 
 export function RulePage() {
   const [id] = useParam("id");
-  const load: Load<RuleStatus | null> = useLoad((signal) => loadRule(id, signal), [id], {
-    live: true,
-  });
+  const load: Load<RuleStatus | null> = useLoad((signal) => loadRule(id, signal), [id]);
   const rule = load.data;
   return (
     <Page

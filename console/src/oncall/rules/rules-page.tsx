@@ -117,9 +117,9 @@ export function RulesPage() {
   const [view, setView] = useParam("state");
   const [search, setSearch] = useParam("q");
   const [group, setGroup] = useParam("group");
-  const rules = useLoad((signal) => listRules({ group }, signal), [group], { live: true });
+  const rules = useLoad((signal) => listRules({ group }, signal), [group]);
   // It reads a week of series for each rule, which is too much for every refresh.
-  const problems = useLoad((signal) => loadProblems("", signal), []);
+  const problems = useLoad((signal) => loadProblems("", signal), [], { everyMs: 60_000 });
   const words = search.toLowerCase().split(/\s+/);
   const found = (rules.data ?? [])
     .filter((rule) =>

@@ -4,7 +4,7 @@ import { rpc } from "../../api/client";
 import { identity } from "../../api/session";
 import { toLocalInput, viewerZone } from "../../format/time";
 import { plural } from "../../format/values";
-import { useDebounced, useLoad } from "../../load";
+import { useDebounced, useLoad, useLoadOnce } from "../../load";
 import { href, navigate, useParam, type PageProps } from "../../router";
 import { Card, Empty, Field, Loaded, Note, Page, Segmented, TextInput, toast } from "../../ui";
 import { AlertRows } from "../alerts/alert-list";
@@ -202,7 +202,7 @@ export function NewSilencePage() {
 }
 
 export function SilencePage({ args }: PageProps) {
-  const load = useLoad(
+  const load = useLoadOnce(
     (signal) => rpc<Silence>("SilenceService/Get", { id: args.id }, signal),
     [args.id],
   );

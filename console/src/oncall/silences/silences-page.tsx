@@ -1,4 +1,5 @@
 import { rpc } from "../../api/client";
+import { serverNow } from "../../clock";
 import { useLoad } from "../../load";
 import { href, useParam } from "../../router";
 import {
@@ -44,7 +45,7 @@ function When({ silence }: { silence: Silence }) {
     <span class="small">
       <SilenceBadge silence={silence} />{" "}
       {silence.windows.length > 0 && `${describeWindows(silence.windows)} `}
-      {start > Date.now() && ["from ", <Time ms={start} />, " "]}
+      {start > serverNow() && ["from ", <Time ms={start} />, " "]}
       {Number.isFinite(end) && [silence.state === "expired" ? "" : "ends ", <Time ago ms={end} />]}
     </span>
   );
@@ -133,7 +134,6 @@ export function SilencesPage() {
     (signal) =>
       listAll<Silence>("SilenceService/List", "silences", { states: state ? [state] : [] }, signal),
     [state],
-    { live: true },
   );
   const create = (
     <LinkButton needs="alerting" kind="primary" icon="plus" href={href("/silences/new")}>

@@ -2,7 +2,7 @@
 import { getData } from "../../api/prometheus";
 import { matcher, quote, selector } from "../../format/labels";
 import { formatCount, formatValue } from "../../format/values";
-import { useLoad } from "../../load";
+import { useLoad, useLoadOnce } from "../../load";
 import { href } from "../../router";
 import { Button, Card, Empty, Loaded, Note, Stat, Table, type Column } from "../../ui";
 import { listProblems } from "../overview/problems";
@@ -71,7 +71,7 @@ function byMetric(pair: string): string {
 
 /** The metrics that are kept from growing near a limit. */
 function Refusals() {
-  const problems = useLoad(listProblems, [], { live: true }).data?.problems ?? [];
+  const problems = useLoad(listProblems, []).data?.problems ?? [];
   return (
     <>
       {problems
@@ -87,7 +87,7 @@ function Refusals() {
 
 export function CardinalityPage() {
   // It reads the labels of every series, so it is not live.
-  const load = useLoad((signal) => getData<Cardinality>("status/tsdb?limit=100", signal), []);
+  const load = useLoadOnce((signal) => getData<Cardinality>("status/tsdb?limit=100", signal), []);
   const again = (
     <Button icon="refresh" onClick={load.reload}>
       Count again

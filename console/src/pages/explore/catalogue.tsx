@@ -78,10 +78,12 @@ export function CataloguePage() {
   const metrics = useLoad(
     (signal) => listMetrics({ search, metric_namespace: prefix }, signal, MAX_METRICS),
     [search, prefix],
+    { everyMs: 60_000 },
   );
   const namespaces = useLoad(
     (signal) => rpcPages<Namespaces>("MetricService/ListNamespaces", {}, signal, 1),
     [],
+    { everyMs: 60_000 },
   );
   const prefixes = (namespaces.data?.[0]?.namespaces ?? []).map(({ name, metric_count }) => ({
     value: name,

@@ -160,7 +160,6 @@ export function ExplorePage() {
   const load = useLoad(
     (signal) => Promise.all(ran.map((expr) => runQuery(expr, asTable, range.span, signal))),
     [range.key, asTable, ...ran],
-    { live: true },
   );
   return (
     <ExploreFrame actions={<RangePicker />}>

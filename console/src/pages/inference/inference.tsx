@@ -62,7 +62,7 @@ function useModels(matchers: readonly string[]) {
     matchers,
     endedBy: REQUESTS.name,
   };
-  return useLoad((signal) => loadReadings(asked, span, signal), [key, ...matchers], { live: true });
+  return useLoad((signal) => loadReadings(asked, span, signal), [key, ...matchers]);
 }
 
 function ModelCharts({ matchers }: { matchers: readonly string[] }) {

@@ -83,9 +83,7 @@ function JobList({ jobs, hours }: FleetProps) {
   const idle = new Map(
     hours?.jobs.map((job) => [keyOf(job.dimensions, IDENTITY.job), job.idle_hours]),
   );
-  const firing = useLoad((signal) => listFiring(['training_job!=""'], MAX_ALERTS, signal), [], {
-    live: true,
-  });
+  const firing = useLoad((signal) => listFiring(['training_job!=""'], MAX_ALERTS, signal), []);
   const mark = ({ labels }: Reading) => {
     const [first, ...others] = (firing.data?.alerts ?? []).filter((alert) =>
       IDENTITY.job.every((name) => !alert.labels[name] || alert.labels[name] === labels[name]),
@@ -137,7 +135,6 @@ export function FleetPage() {
     (signal) =>
       Promise.all([loadHolders("job", [], range.span, signal), loadCards([], range.span, signal)]),
     [range.key],
-    { live: true },
   );
   return (
     <JobsFrame range="1h">

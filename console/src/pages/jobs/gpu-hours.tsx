@@ -35,7 +35,7 @@ export function useGpuHours({ span, key }: Range): Load<GpuHoursReport> {
   const [start, end] = [span.startMs, span.endMs].map((ms) => new Date(ms).toISOString());
   const ask = (signal: AbortSignal) =>
     rpc<GpuHoursReport>("MetricService/GetGpuHours", { start, end, zone: viewerZone }, signal);
-  return useLoad(ask, [key], { live: true });
+  return useLoad(ask, [key]);
 }
 
 function HoursTable({ level, rows }: { level: "job" | "namespace"; rows: readonly GpuHours[] }) {

@@ -24,9 +24,7 @@ function useInScope<T>(
   ask: (matchers: string[], span: Span, signal: AbortSignal) => Promise<T>,
 ) {
   const { span, key } = useRange();
-  return useLoad((signal) => ask(scope.matchers, span, signal), [key, ...scope.matchers], {
-    live: true,
-  });
+  return useLoad((signal) => ask(scope.matchers, span, signal), [key, ...scope.matchers]);
 }
 
 interface LevelFrameProps {

@@ -1,5 +1,6 @@
 // The rate of ingest, from the server's own counters, whether or not anything stores them.
 import { fetchText } from "../../api/client";
+import { serverNow } from "../../clock";
 
 export interface Ingest {
   samplesPerSecond: number;
@@ -26,7 +27,7 @@ function totalsOf(exposition: string): Partial<Record<string, number>> {
 export async function loadIngest(signal: AbortSignal): Promise<Ingest> {
   const totals = totalsOf(await fetchText("metrics", { signal }));
   const now = {
-    timeMs: Date.now(),
+    timeMs: serverNow(),
     samples: totals.tocsin_storage_samples_total ?? 0,
     started: totals.tocsin_process_start_time_seconds ?? 0,
   };

@@ -69,18 +69,16 @@ function IngestStat({ ingest }: { ingest: Ingest | undefined }) {
 }
 
 export function OverviewPage() {
-  const live = { live: true };
-  const firing = useLoad((signal) => listFiring([], ALERTS_SHOWN, signal), [], live);
-  const problems = useLoad(listProblems, [], live);
-  const givenUp = useLoad(loadGivenUp, [], live);
-  const ingest = useLoad(loadIngest, [], live).data;
-  const labels = useLoad((signal) => getData<string[]>("labels?limit=1", signal), [], live).data;
-  const health = useLoad(
-    (signal) => rpc<RuleHealth>("InsightService/CheckRules", {}, signal),
-    [Math.floor(Date.now() / RULE_CHECK_EVERY_MS)],
-  );
+  const firing = useLoad((signal) => listFiring([], ALERTS_SHOWN, signal), []);
+  const problems = useLoad(listProblems, []);
+  const givenUp = useLoad(loadGivenUp, []);
+  const ingest = useLoad(loadIngest, []).data;
+  const labels = useLoad((signal) => getData<string[]>("labels?limit=1", signal), []).data;
+  const health = useLoad((signal) => rpc<RuleHealth>("InsightService/CheckRules", {}, signal), [], {
+    everyMs: RULE_CHECK_EVERY_MS,
+  });
   const hasProblems = Boolean(problems.error ?? problems.data?.problems.length);
-  const isHealthy = problems.data !== undefined && !hasProblems;
+  const isHealthy = problems.data !== undefined && !hasProblems && !problems.stale && !firing.stale;
   const unhealthy = health.data?.rules_unhealthy;
   const isEmpty = labels?.length === 0;
   const isUnused =
@@ -110,9 +108,11 @@ export function OverviewPage() {
                   <AlertLines alerts={alerts} />
                 ) : (
                   <NothingListed isHealthy={isHealthy}>
-                    {hasProblems
-                      ? "Nothing is firing, but a problem above may be hiding alerts."
-                      : "Nothing is firing."}
+                    {firing.stale
+                      ? "Nothing was firing at the last answer."
+                      : hasProblems
+                        ? "Nothing is firing, but a problem above may be hiding alerts."
+                        : "Nothing is firing."}
                   </NothingListed>
                 )
               }
@@ -120,10 +120,7 @@ export function OverviewPage() {
           </Card>
           <div class="halves">
             <GivenUpNotices load={givenUp} isHealthy={isHealthy} />
-            <UnhealthyRules
-              load={{ ...health, loading: health.loading && !health.data }}
-              isHealthy={isHealthy}
-            />
+            <UnhealthyRules load={health} isHealthy={isHealthy} />
           </div>
           <ChartGrid title="Trends" charts={TRENDS} matchers={[]} />
         </>

@@ -38,15 +38,16 @@ const PAGE_OF_AREA: Partial<Record<string, string>> = {
 };
 
 export function ProblemsStat({ load }: { load: Load<ProblemList> }) {
-  const list = load.error ? undefined : load.data;
+  const isUnknown = load.stale || load.error !== undefined;
+  const list = isUnknown ? undefined : load.data;
   const count = list && countProblems(list);
   const areas = [...new Set(list?.problems.map(({ area }) => area))].join(", ");
   return (
     <Stat
       label="Problems"
       value={count === undefined ? "–" : formatCount(count)}
-      detail={load.error ? "not known" : list && (areas || "none in any workspace you can read")}
-      tone={count || load.error ? "critical" : undefined}
+      detail={isUnknown ? "not known" : list && (areas || "none in any workspace you can read")}
+      tone={count || isUnknown ? "critical" : undefined}
     />
   );
 }
@@ -72,7 +73,7 @@ function ProblemLine({ problem }: { problem: Problem }) {
 /** Nothing while the server reports none. */
 export function ProblemsCard({ load }: { load: Load<ProblemList> }) {
   const [showsAll, setShowsAll] = useState(false);
-  if (load.error) {
+  if (load.error && !load.stale) {
     return <ErrorNote error={`Problems cannot be listed: ${load.error}`} retry={load.reload} />;
   }
   if (!load.data?.problems.length) return null;

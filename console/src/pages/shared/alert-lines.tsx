@@ -52,9 +52,7 @@ export function AlertLines({ alerts }: { alerts: readonly Alert[] }) {
 
 /** Nothing unless an alert with these labels fires. */
 export function FiringHere({ matchers }: { matchers: readonly string[] }) {
-  const { data, error, reload } = useLoad((signal) => listFiring(matchers, 4, signal), matchers, {
-    live: true,
-  });
+  const { data, error, reload } = useLoad((signal) => listFiring(matchers, 4, signal), matchers);
   if (!data?.total) return <ErrorNote error={error && `Alerts: ${error}`} retry={reload} />;
   const all = (
     <a href={href("/alerts", { match: matchers.join(", ") })}>All {formatCount(data.total)}</a>

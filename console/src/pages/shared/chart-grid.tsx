@@ -28,9 +28,7 @@ interface ChartGridProps {
 export function ChartGrid({ title, actions, charts, matchers, nameMissing }: ChartGridProps) {
   const metrics = new Set(charts.flatMap(({ queries }) => queries.map(({ metric }) => metric)));
   const match = select("", [matcher("__name__", [...metrics].join("|"), "=~"), ...matchers]);
-  const existing = useLoad((signal) => labelValues("__name__", match, signal), [match], {
-    live: true,
-  });
+  const existing = useLoad((signal) => labelValues("__name__", match, signal), [match]);
   const found = charts.map((chart) => ({
     ...chart,
     queries: chart.queries.filter(({ metric }) => existing.data?.includes(metric)),

@@ -41,7 +41,7 @@ function StepTitle({ text, done }: { text: string; done: boolean }) {
 }
 
 export function PackHelp({ pack }: { pack: Pack }) {
-  const progress = useLoad((signal) => loadProgress(pack, signal), [pack], { live: true });
+  const progress = useLoad((signal) => loadProgress(pack, signal), [pack]);
   const workspace = currentWorkspace();
   const placed = workspace === DEFAULT_WORKSPACE ? "" : `\n    workspace: ${quote(workspace)}`;
   const scrape = `scrape_configs:\n  - job_name: ${pack.name}${placed}\n    static_configs: [{targets: ["${pack.target}"]}]`;
