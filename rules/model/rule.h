@@ -146,6 +146,12 @@ struct Rule {
   // What the metric catalogue says of a recording rule's series.
   std::string unit;
   std::string help;
+  // For a costly recording rule whose values change slowly: its query runs once in each period of
+  // this length, and the other checks record the same values again. 0 for every check.
+  Millis reuse_for = 0;
+
+  // The place in its group's `rules` of the item that made it. An objective makes several rules.
+  size_t item = 0;
 
   bool alerting() const { return kind != RuleKind::kRecording; }
   // Whether an alerting rule sees healthy series too, and so can tell them from missing ones.
