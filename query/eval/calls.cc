@@ -116,6 +116,10 @@ absl::StatusOr<Vector> Evaluator::CallHistogram(const Expr&, const Call& call, c
     ASSIGN_OR_RETURN(Scalar high, EvaluateScalar(*call.arguments[1], steps));
     return HistogramFraction(context_, std::move(low), std::move(high), buckets, argument.position);
   }
+  if (call.function == "histogram_count_above") {
+    ASSIGN_OR_RETURN(Scalar limit, EvaluateScalar(*call.arguments[0], steps));
+    return HistogramCountAbove(context_, std::move(limit), buckets, argument.position);
+  }
   return ApplyHistogramStatistic(context_, call.function, std::move(buckets));
 }
 

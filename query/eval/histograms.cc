@@ -75,6 +75,31 @@ double BucketFraction(double lower, double upper, std::span<const Bucket> bucket
          total;
 }
 
+// A limit such as 0.3 * 1000 still counts as the bound that it misses by a rounding error.
+bool Reaches(double bound, double limit) {
+  return bound >= limit || (std::isfinite(limit) && limit - bound <= 1e-12 * std::abs(limit));
+}
+
+// The buckets are as for BucketQuantile.
+double BucketCountAbove(double limit, std::span<const Bucket> buckets) {
+  const double total = buckets.back().count;
+  if (limit == -kInfinity) return total;
+  return total - std::ranges::find_if(buckets, [&](const Bucket& one) {
+                   return Reaches(one.bound, limit);
+                 })->count;
+}
+
+double NativeCountAbove(double limit, const Histogram& histogram) {
+  if (std::isnan(limit)) return kNaN;
+  if (limit == -kInfinity) return histogram.count;
+  double count = 0;
+  ForEachBucket(histogram, [&](const HistogramBucket& bucket) {
+    const bool above = bucket.includes_lower ? bucket.lower > limit : Reaches(bucket.lower, limit);
+    if (above) count += bucket.count;
+  });
+  return count;
+}
+
 std::string ForMetric(LabelsView labels) { return ForMetricName(labels.Get(kMetricNameLabel)); }
 
 std::optional<double> BoundOf(LabelsView labels) {
@@ -270,6 +295,19 @@ absl::StatusOr<Vector> HistogramFraction(Context& context, Scalar lower, Scalar 
     return BucketFraction((*lower)[step], (*upper)[step], found);
   };
   return EstimateHistograms(context, buckets, position, std::move(estimate), std::move(of_native));
+}
+
+absl::StatusOr<Vector> HistogramCountAbove(Context& context, Scalar limit, const Vector& buckets,
+                                           Position position) {
+  auto of_native = [limit](const Histogram& histogram, size_t step, HistogramNotes&) {
+    return NativeCountAbove((*limit)[step], histogram);
+  };
+  auto count = [limits = std::move(limit)](size_t step, std::span<Bucket> found, bool&) {
+    if (std::isnan((*limits)[step]) || found.back().bound != kInfinity) return kNaN;
+    MakeMonotonic(found);
+    return BucketCountAbove((*limits)[step], found);
+  };
+  return EstimateHistograms(context, buckets, position, std::move(count), std::move(of_native));
 }
 
 }  // namespace tocsin::query

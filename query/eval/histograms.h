@@ -16,4 +16,8 @@ absl::StatusOr<Vector> HistogramQuantile(Context& context, Scalar q, const Vecto
 absl::StatusOr<Vector> HistogramFraction(Context& context, Scalar lower, Scalar upper,
                                          const Vector& buckets, Position position);
 
+// The observations in the buckets that lie wholly above `limit`: all of them for -Inf.
+absl::StatusOr<Vector> HistogramCountAbove(Context& context, Scalar limit, const Vector& buckets,
+                                           Position position);
+
 }  // namespace tocsin::query

@@ -44,6 +44,7 @@ constexpr Signature kSignatures[] = {
     {"floor", "v"},
     {"histogram_avg", "v"},
     {"histogram_count", "v"},
+    {"histogram_count_above", "sv"},
     {"histogram_fraction", "ssv"},
     {"histogram_is_gauge", "v"},
     {"histogram_quantile", "sv"},
