@@ -12,6 +12,7 @@
 #include "query/durations.h"
 #include "query/eval/edges.h"
 #include "query/eval/evaluator.h"
+#include "query/eval/extremes.h"
 #include "query/eval/output.h"
 #include "query/eval/partial.h"
 #include "query/eval/profiler.h"
@@ -41,6 +42,19 @@ absl::StatusOr<Steps> CheckTiming(const Timing& timing, ValueType type, int64_t 
   }
   if (timing.end < timing.start) return InvalidArgument("the end must not be before the start");
   return MakeSteps(timing.start, timing.end, *timing.step, max_steps, "query");
+}
+
+absl::Status CheckExtremes(const Request& request, const Steps& steps, int64_t max_steps) {
+  const Millis step = request.timing.step.value_or(0);
+  const Millis resolution = request.extremes.value_or(0);
+  if (request.with_stats) return InvalidArgument("extremes and stats cannot be asked for together");
+  if (resolution <= 0 || step == 0 || step > kFarthestTime || step % resolution != 0) {
+    return InvalidArgument("extremes is {}; it must divide the step of a range query",
+                           FormatDuration(resolution));
+  }
+  return MakeSteps(steps.start - step + resolution, steps.last(), resolution, max_steps,
+                   "search for extremes")
+      .status();
 }
 
 // A setting of the request, unless it is missing or not positive.
@@ -76,7 +90,13 @@ void LogSlowQuery(const Expr& expr, const Request& request, Millis took,
 }
 
 absl::StatusOr<Result> EvaluateQuery(Context& context, const Environment& environment,
-                                     const Expr& expr, const Steps& steps, bool is_range) {
+                                     const Expr& expr, const Steps& steps, const Request& request) {
+  const std::optional<Millis> step = request.timing.step;
+  if (step && request.extremes) {
+    ASSIGN_OR_RETURN(std::optional<Result> extremes,
+                     EvaluateExtremes(context, environment, expr, steps, *step, *request.extremes));
+    if (extremes) return *std::move(extremes);
+  }
   Evaluator evaluator(context, environment);
   if (expr.type == ValueType::kString) {
     return Result{.type = ValueType::kString, .text = std::string(EvaluateString(expr))};
@@ -92,7 +112,7 @@ absl::StatusOr<Result> EvaluateQuery(Context& context, const Environment& enviro
   } else {
     ASSIGN_OR_RETURN(vector, evaluator.EvaluateVector(expr, steps));
   }
-  return ResultOfVector(context, is_range ? ValueType::kMatrix : expr.type, std::move(vector));
+  return ResultOfVector(context, step ? ValueType::kMatrix : expr.type, std::move(vector));
 }
 
 }  // namespace
@@ -144,6 +164,7 @@ absl::StatusOr<Result> Engine::Run(const SeriesSource& source, const Expr& expr,
     if (auto result = environment.push_down->Delegate(expr, request)) return *std::move(result);
   }
   ASSIGN_OR_RETURN(const Steps steps, CheckTiming(timing, expr.type, environment.max_steps));
+  if (request.extremes) RETURN_IF_ERROR(CheckExtremes(request, steps, environment.max_steps));
   ExprPtr bound;
   if (CallsQueryTimes(expr)) {
     ASSIGN_OR_RETURN(bound,
@@ -156,7 +177,7 @@ absl::StatusOr<Result> Engine::Run(const SeriesSource& source, const Expr& expr,
   if (profiler != nullptr) profiler->Begin(Profiler::Stage::kInner);
   Context context(*ticket, pool_, profiler.get());
   absl::StatusOr<Result> result =
-      EvaluateQuery(context, environment, bound ? *bound : expr, steps, timing.step.has_value());
+      EvaluateQuery(context, environment, bound ? *bound : expr, steps, request);
   if (!result.ok()) return ticket->NoteFailure(result.status());
   context.CopyNotesTo(*result);
   if (profiler != nullptr) {

@@ -47,6 +47,10 @@ struct Request {
   // Counts the samples for Result::stats, which takes another pass over them and rules out
   // push-down.
   bool with_stats = false;
+  // For charts. If set, a range query is evaluated this often, and of the time up to each step it
+  // gives the lowest and the highest sample, with their own times. It must divide the step. A
+  // result with native histograms is the plain one.
+  std::optional<Millis> extremes;
 };
 
 class Activity;

@@ -22,6 +22,7 @@ absl::StatusOr<HttpResponse> AnswerQuery(const ReadContext& context,
                                          const query::Timing& timing) {
   ASSIGN_OR_RETURN(const size_t limit, request.Limit());
   ASSIGN_OR_RETURN(const Millis lookback, request.Duration("lookback_delta", 0));
+  ASSIGN_OR_RETURN(const Millis extremes, request.Duration("extremes", 0));
   ASSIGN_OR_RETURN(const query::ExprPtr expr, QueryParameter(context, request));
   const std::string_view stats = request.params.Get("stats");
   ASSIGN_OR_RETURN(
@@ -31,12 +32,15 @@ absl::StatusOr<HttpResponse> AnswerQuery(const ReadContext& context,
                             .timing = timing,
                             .read = ReadOptionsOf(request.call),
                             .lookback = lookback > 0 ? std::optional(lookback) : std::nullopt,
-                            .with_stats = !stats.empty()}));
+                            .with_stats = !stats.empty(),
+                            .extremes = extremes != 0 ? std::optional(extremes) : std::nullopt}));
   if (limit > 0 && result.series.size() > limit) {
     result.series.resize(limit);
     result.warnings.emplace_back(kTruncationWarning);
   }
-  return PrometheusResult(std::move(result), timing, /*stats_per_step=*/stats == "all");
+  // Extremes do not lie on the steps.
+  const query::Timing layout = extremes != 0 ? query::Timing{timing.start, timing.end} : timing;
+  return PrometheusResult(std::move(result), layout, /*stats_per_step=*/stats == "all");
 }
 
 }  // namespace
