@@ -99,7 +99,12 @@ void PrintBacktestTotals(const Session& session, const v1::BacktestResponse& res
     session.Say("  No one would have been told.");
   std::vector<std::string> starved;
   for (const v1::BacktestResponse::RuleTotal& rule : result.rules()) {
-    if (rule.series_read() == 0 && rule.times_fired() == 0) starved.push_back(rule.name());
+    if (rule.data_outside_window()) {
+      session.SayWrapped(rule.name() + " has data only outside its effective hours.",
+                         Style::kYellow);
+    } else if (rule.series_read() == 0 && rule.times_fired() == 0) {
+      starved.push_back(rule.name());
+    }
   }
   if (!starved.empty()) {
     session.SayWrapped("Quiet only for want of data: " + Join(starved, ", "), Style::kYellow);

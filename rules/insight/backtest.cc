@@ -227,10 +227,8 @@ absl::Status Drain(History& history, const std::string& workspace, Millis start,
   return history.DropBefore(time).status();
 }
 
-}  // namespace
-
-absl::StatusOr<v1::BacktestResponse> Backtest(const Alerting& live,
-                                              const BacktestRequest& request) {
+absl::StatusOr<v1::BacktestResponse> RunChecks(const Alerting& live,
+                                               const BacktestRequest& request) {
   const AlertingEnvironment& outside = live.environment();
   const Millis end = std::min(request.end, outside.clock.Now());
   ASSIGN_OR_RETURN(AlertingConfig config, ConfigFor(live, request));
@@ -283,6 +281,42 @@ absl::StatusOr<v1::BacktestResponse> Backtest(const Alerting& live,
   result.set_failed_checks(stats.failed_checks + replay.stats().failed_checks);
   result.set_recording_rules(replay.stats().rules);
   if (result.first_error().empty()) result.set_first_error(replay.stats().first_error);
+  return result;
+}
+
+// Runs the rules that have hours and saw nothing once more, without their hours.
+absl::Status NoteDataOutsideWindows(const Alerting& live, BacktestRequest request,
+                                    v1::BacktestResponse& result) {
+  std::map<std::string, v1::BacktestResponse::RuleTotal*> starved;
+  for (v1::BacktestResponse::RuleTotal& total : *result.mutable_rules()) {
+    if (total.most_series() == 0 && total.times_fired() == 0) starved[total.rule()] = &total;
+  }
+  request.only.clear();
+  for (RulePtr& rule : request.group.rules) {
+    if (!starved.contains(rule->id) || (rule->effective.empty() && rule->not_effective.empty())) {
+      continue;
+    }
+    auto always = std::make_shared<Rule>(*rule);
+    always->effective = {};
+    always->not_effective = {};
+    request.only.push_back(rule->id);
+    rule = std::move(always);
+  }
+  if (request.only.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::BacktestResponse unbounded, RunChecks(live, request));
+  for (const v1::BacktestResponse::RuleTotal& total : unbounded.rules()) {
+    const auto found = starved.find(total.rule());
+    if (found != starved.end()) found->second->set_data_outside_window(total.most_series() > 0);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::BacktestResponse> Backtest(const Alerting& live,
+                                              const BacktestRequest& request) {
+  ASSIGN_OR_RETURN(v1::BacktestResponse result, RunChecks(live, request));
+  RETURN_IF_ERROR(NoteDataOutsideWindows(live, request, result));
   return result;
 }
 
