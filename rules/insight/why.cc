@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "base/status.h"
@@ -95,7 +96,18 @@ absl::StatusOr<std::vector<FoundRule>> Gather(const WhyQuestion& question, Stori
   return FindRules(question.alerting, question.workspace, rule).value_or(std::vector<FoundRule>());
 }
 
-AlertExplanation FromStory(const AlertStory& story, const WhyQuestion& question) {
+AlertSource SourceOfStory(const AlertStory& story, const std::vector<FoundRule>& rules) {
+  AlertSource source = {.rule = story.alert().rule};
+  for (const FoundRule& found : rules) {
+    if (found.rule().id == source.rule) source.notify = found.rule().notify;
+  }
+  return source;
+}
+
+// `router` is set if the question names a contact.
+AlertExplanation FromStory(const AlertStory& story, const WhyQuestion& question,
+                           const std::vector<FoundRule>& rules,
+                           const std::optional<Router>& router) {
   const AlertRef& alert = story.alert();
   AlertExplanation explanation = {alert.id, alert.rule, alert.labels, alert.value,
                                   story.Tell(question.at, question.contact)};
@@ -105,18 +117,23 @@ AlertExplanation FromStory(const AlertStory& story, const WhyQuestion& question)
            (finding.code != "escalated" && finding.code != "acknowledged" &&
             finding.code != "kept_firing");
   };
-  if (story.fired() &&
-      std::none_of(explanation.findings.begin() + 1, explanation.findings.end(), about_telling)) {
-    const std::string whom = question.contact.empty() ? "anyone" : question.contact;
-    const bool just_fired = story.active() && question.contact.empty();
-    explanation.findings.push_back(
-        {just_fired ? "group_wait" : "not_a_recipient",
-         fmt::format("No notice had been due for {}: {}.", whom,
-                     just_fired ? "it waits for other alerts of its group"
-                                : "they are not among its recipients at this level, or its "
-                                  "group_wait had not run out"),
-         std::nullopt, std::nullopt, question.contact});
+  if (!story.fired() ||
+      std::any_of(explanation.findings.begin() + 1, explanation.findings.end(), about_telling)) {
+    return explanation;
   }
+  Finding finding = {.code = "not_a_recipient", .contact = question.contact};
+  if (router) {
+    finding.text =
+        fmt::format("No notice had been due for {}{}: {}.", question.contact,
+                    question.present && story.active() ? "" : ", going by the present settings",
+                    WhyLeftOut(question, *router, SourceOfStory(story, rules), alert.labels));
+  } else if (story.active()) {
+    finding.code = "group_wait";
+    finding.text = "No notice had been due for anyone: it waits for other alerts of its group.";
+  } else {
+    finding.text = "No notice had been due for anyone before it ended.";
+  }
+  explanation.findings.push_back(std::move(finding));
   return explanation;
 }
 
@@ -164,9 +181,16 @@ absl::Status FocusOnContact(const WhyQuestion& question, Explanation& explanatio
   std::ranges::stable_partition(explanation.alerts, concerned);
   const std::shared_ptr<const AlertingConfig> config = question.alerting.config();
   const NotifyConfig& notify = config->notify;
+  const Contact* asked_about = notify.FindContact(question.workspace, question.contact);
+  if (question.present && asked_about != nullptr && asked_about->disabled) {
+    explanation.findings.push_back(
+        {.code = "contact_disabled",
+         .text = fmt::format("The contact {} is disabled, so they are told of no new alert.",
+                             Quote(question.contact)),
+         .contact = question.contact});
+  }
   // One that has been deleted since is still in history.
-  if (std::ranges::any_of(explanation.alerts, concerned) ||
-      notify.FindContact(question.workspace, question.contact) != nullptr ||
+  if (std::ranges::any_of(explanation.alerts, concerned) || asked_about != nullptr ||
       notify.RoutingFor(question.workspace).FindReceiver(question.contact) != nullptr) {
     return absl::OkStatus();
   }
@@ -248,10 +272,12 @@ absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& reques
     return std::tuple<bool, Millis, bool, const Labels&>(
         !story->active(), -story->ended_at().value_or(0), !story->fired(), story->alert().labels);
   });
+  std::optional<Router> router;
+  if (!question.contact.empty()) router.emplace(alerting.config()->notify);
   std::map<AlertId, size_t> places;
   for (const AlertStory* story : told) {
     places[story->alert().id] = explanation.alerts.size();
-    explanation.alerts.push_back(FromStory(*story, question));
+    explanation.alerts.push_back(FromStory(*story, question, rules, router));
   }
   const auto has_levels = [](const FoundRule& found) { return found.rule().triggers.size() > 1; };
   if (question.present && std::ranges::any_of(rules, has_levels))

@@ -4,10 +4,12 @@
 #include <absl/status/statusor.h>
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "rules/insight/rule_lookup.h"
 #include "rules/insight/why.h"
+#include "rules/notify/router.h"
 
 namespace tocsin::rules {
 
@@ -37,5 +39,10 @@ absl::StatusOr<std::vector<Finding>> UpstreamFailures(const WhyQuestion& questio
 // only those known to have begun by then.
 std::vector<Finding> ProblemFindings(const WhyQuestion& question, std::span<const FoundRule> rules,
                                      const Explanation& explanation);
+
+// Why the question's contact has no notice of an alert that fired, by the present settings. A
+// clause, such as "the contact is disabled".
+std::string WhyLeftOut(const WhyQuestion& question, const Router& router, const AlertSource& source,
+                       const Labels& labels);
 
 }  // namespace tocsin::rules
