@@ -61,4 +61,9 @@ Signal DemoFleet::Overheating(int node, int card) const {
   return node == kHotNode && card == kHotCard ? Incident(start, 20 * kSecond) : Steady(0);
 }
 
+Signal DemoFleet::Straggling(const DemoPod& pod) const {
+  const bool in_slow_job = pod.job == Holder(kDemoSlowNode, 0)->job;
+  return in_slow_job ? Incident(start - 4 * kMinute, 20 * kSecond) : Steady(0);
+}
+
 }  // namespace tocsin::cli

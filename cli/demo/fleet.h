@@ -12,6 +12,7 @@ namespace tocsin::cli {
 
 inline constexpr int kDemoNodes = 8;
 inline constexpr int kDemoCardsPerNode = 8;
+inline constexpr int kDemoSlowNode = 3;
 
 struct DemoPod {
   enum class Work { kTraining, kInference, kIdle };
@@ -43,6 +44,9 @@ struct DemoFleet {
   const DemoPod* Holder(int node, int card) const;
   // How far the card has overheated, from 0 to 1.
   Signal Overheating(int node, int card) const;
+  // How far a worker of the pod's job has slowed down, from 0 to 1. It is the one on
+  // kDemoSlowNode, and it began some minutes before `start`.
+  Signal Straggling(const DemoPod& pod) const;
 
   Millis start;
   std::vector<DemoPod> pods;

@@ -11,7 +11,7 @@ packs:
   - &pack {name: kubernetes, notify: [demo-team], interval: 15s, query_offset: 2s}
   - {<<: *pack, name: tocsin}
   - {<<: *pack, name: gpu, params: {hot_for: 15s}}
-  - {<<: *pack, name: training, params: {progress_window: 15s, hang_after: 30s, hang_patience: 30s, hang_for: 0s}}
+  - {<<: *pack, name: training, params: {progress_window: 15s, hang_after: 30s, hang_patience: 30s, hang_for: 0s, straggler_for: 15s}}
   - {<<: *pack, name: inference, params: {rate_window: 45s, latency_for: 0s, kv_cache_for: 90s}}
 scrape_configs:
   # One real target to look at. The pack `tocsin` already stores the rest of that page.

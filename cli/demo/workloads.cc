@@ -12,6 +12,7 @@ namespace tocsin::cli {
 namespace {
 
 constexpr double kStepSeconds = 2.4;
+constexpr double kStragglerFactor = 1.2;
 // How long each job had run when the demo started.
 constexpr Millis kJobAge = 5 * kHour;
 
@@ -36,18 +37,26 @@ Labels RankLabels(const DemoPod& pod) {
       .With("rank", std::to_string(pod.rank));
 }
 
-void AddRank(const DemoPod& pod, Signals& signals) {
+// All ranks of a job wait for its straggler, so only the compute time shows which one it is.
+void AddRank(const DemoPod& pod, const Signal& straggling, Signals& signals) {
   const Labels labels = RankLabels(pod);
   const auto add = [&](std::string_view name, const Signal& value) {
     signals.AddGauge(name, labels, FrozenByHang(pod, value));
   };
+  const auto slowed = [&](const Signal& usual, double factor) {
+    return Blend(usual, Times(usual, factor), straggling);
+  };
   signals.AddGauge("training_running", labels, Steady(1));
-  signals.AddCounter("training_step", labels,
-                     Blend(Steady(1 / kStepSeconds), Steady(0), pod.trouble));
-  add("training_step_duration_seconds", Wandering(kStepSeconds, 0.06, pod.job.size()));
-  add("training_compute_seconds", Wandering(2.05, 0.08, pod.seed));
+  signals.AddCounter(
+      "training_step", labels,
+      Blend(slowed(Steady(1 / kStepSeconds), 1 / kStragglerFactor), Steady(0), pod.trouble));
+  add("training_step_duration_seconds",
+      slowed(Wandering(kStepSeconds, 0.06, pod.job.size()), kStragglerFactor));
+  add("training_compute_seconds",
+      slowed(Wandering(2.05, 0.03, pod.seed), pod.node == kDemoSlowNode ? kStragglerFactor : 1));
   add("training_data_loading_seconds", Wandering(0.22, 0.07, pod.seed + 1));
-  add("training_samples_per_second", Wandering(107, 3, pod.job.size()));
+  add("training_samples_per_second",
+      slowed(Wandering(107, 3, pod.job.size()), 1 / kStragglerFactor));
 }
 
 // What only the first rank reports.
@@ -130,7 +139,7 @@ void AddWorkloadSignals(const DemoFleet& fleet, Signals& signals) {
   for (const DemoPod& pod : fleet.pods) {
     if (pod.work == DemoPod::Work::kInference) AddServer(pod, signals);
     if (pod.work != DemoPod::Work::kTraining) continue;
-    AddRank(pod, signals);
+    AddRank(pod, fleet.Straggling(pod), signals);
     if (pod.rank == 0) AddRun(pod, fleet.start - kJobAge, signals);
   }
 }
