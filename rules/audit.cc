@@ -40,6 +40,8 @@ void RecordChange(std::string_view workspace, const AuditEntry& entry, KeyValueB
   out.set_kind(entry.kind);
   out.set_name(entry.name);
   out.set_body(std::string(TruncateUtf8(entry.body, kMaxAuditBodyBytes)));
+  out.set_before(std::string(TruncateUtf8(entry.before, kMaxAuditBodyBytes)));
+  out.set_subject(std::string(TruncateUtf8(entry.subject, kMaxAuditBodyBytes)));
   batch.Put(AuditKey(workspace, position), out.SerializeAsString());
 }
 
@@ -60,8 +62,8 @@ absl::Status ScanAudit(const KeyValueStore& store, std::string_view workspace,
     const auto time = static_cast<Millis>(ByteReader(position).BigEndian());
     const Record<state::AuditEntry> in(record);
     damage = in.status(key);
-    return in.ok() &&
-           visit(position, {time, in->who(), in->action(), in->kind(), in->name(), in->body()});
+    return in.ok() && visit(position, {time, in->who(), in->action(), in->kind(), in->name(),
+                                       in->body(), in->before(), in->subject()});
   };
   RETURN_IF_ERROR(store.Scan({AuditKey(workspace, begin), AuditKey(workspace, end)},
                              KeyValueStore::Order::kDescending, read));

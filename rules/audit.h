@@ -26,11 +26,13 @@ struct AuditEntry {
   std::string action;  // such as "create"
   std::string kind;    // such as "rule_group"
   std::string name;
-  std::string body;  // YAML without secrets
+  std::string body;     // YAML without secrets
+  std::string before;   // the same; empty if the thing is new or deleted
+  std::string subject;  // what `name` does not say, such as the rules of a group that changed
 };
 
-// Into the batch that makes the change, so that neither is stored without the other. Cuts the body
-// at kMaxAuditBodyBytes.
+// Into the batch that makes the change, so that neither is stored without the other. Cuts each
+// text at kMaxAuditBodyBytes.
 void RecordChange(std::string_view workspace, const AuditEntry& entry, KeyValueBatch& batch);
 
 // Sorts before the position of every entry at or after `time`, and after all others.

@@ -136,7 +136,8 @@ absl::Status CurlHandle::Describe(CURLcode result) const {
     return Internal("cannot set up a request: {}", curl_easy_strerror(setup_));
   if (refused_address_ && !permitted_address_) {
     return absl::PermissionDeniedError(
-        "its address is not one that notifiers.api_receivers lets it reach");
+        "its address is not one that notifiers.api_receivers lets it reach; see allow_networks "
+        "and deny_networks there, in the server's configuration file");
   }
   if (result == CURLE_ABORTED_BY_CALLBACK) {
     return IsCancelled() ? Cancelled("cut short by a shutdown")

@@ -63,6 +63,13 @@ void ListRuleAsDisabled(YamlValue& use, std::string_view name, bool disabled) {
   if (!list.children.empty()) use.Set("disabled_rules", std::move(list));
 }
 
+bool HasChannel(const YamlValue& contact) {
+  return std::ranges::any_of(contact.children, [](const YamlValue& entry) {
+    return entry.key != "name" && entry.key != "disabled" &&
+           (!entry.text.empty() || !entry.children.empty());
+  });
+}
+
 std::string ListUsers(const std::set<DefinitionId>& users) {
   constexpr size_t kMostNamed = 20;
   std::vector<std::string> names;
@@ -148,6 +155,9 @@ absl::StatusOr<DefinitionId> DefinitionDraft::Write(const DefinitionWrite& write
       after_.change_notes[id] = fmt::format("this removes its rules {}", Join(names, ", "));
     }
   }
+  if (id.kind == DefinitionKind::kContact && !HasChannel(body)) {
+    after_.change_notes[id] = "it has no channel, such as email or webhook, so it is told nothing";
+  }
   RETURN_IF_ERROR(Put(id, std::move(body), replaces ? "update" : "create", place.source));
   return id;
 }
@@ -175,21 +185,31 @@ absl::StatusOr<Definition> DefinitionDraft::Delete(const DefinitionId& id, uint6
   after_.bytes -= loaded->stored.bytes();
   after_.stored.erase(id);
   EraseDefinition(workspace_, id, batch_);
-  Audit("delete", id, loaded->stored.body);
+  Audit("delete", id, loaded->stored.body, nullptr);
   return before_.Show(id);
 }
 
 absl::StatusOr<WorkspaceDefinitions> DefinitionDraft::Finish() {
+  if (!missing_secrets_.empty()) {
+    return InvalidArgument(
+        "an export leaves secrets out, and this workspace does not hold these; write the secret "
+        "itself in the place of each placeholder:\n{}",
+        Join(missing_secrets_, "\n"));
+  }
   after_.merged = MergeWorkspace(files_, workspace_, after_.stored, options_);
   RETURN_IF_ERROR(CheckProblems());
   return std::move(after_);
 }
 
-void DefinitionDraft::Audit(std::string_view action, const DefinitionId& id, YamlValue body) {
+void DefinitionDraft::Audit(std::string_view action, const DefinitionId& id, YamlValue body,
+                            const YamlValue* before) {
+  YamlValue old = before != nullptr ? *before : YamlValue::Map();
   HideSecrets(id.kind, body);
+  HideSecrets(id.kind, old);
   RecordChange(
       workspace_,
-      {now_, who_, std::string(action), std::string(InfoOf(id.kind).name), id.name, body.ToYaml()},
+      {now_, who_, std::string(action), std::string(InfoOf(id.kind).name), id.name, body.ToYaml(),
+       before != nullptr ? old.ToYaml() : "", Join(ChangedRules(old, body), ", ")},
       batch_);
 }
 
@@ -233,10 +253,12 @@ absl::Status DefinitionDraft::Put(const DefinitionId& id, YamlValue body, std::s
   }
   LoadedPtr& place = after_.stored[id];
   StoredDefinition record{.version = ++after_.version, .updated_at = now_};
-  absl::StatusOr<SecretTable> secrets =
-      TakeSecrets(id.kind, body, place ? place->stored.secrets : SecretTable(), record.version);
-  RETURN_IF_ERROR(WithContext(secrets.status(), id.ToString()));
-  record.secrets = *std::move(secrets);
+  std::vector<std::string> missing;
+  record.secrets = TakeSecrets(id.kind, body, place ? place->stored.secrets : SecretTable(),
+                               record.version, missing);
+  if (!missing.empty()) {
+    missing_secrets_.push_back(fmt::format("{}: {}", id.ToString(), Join(missing, ", ")));
+  }
   record.body = std::move(body);
   record.source = source.empty() && place ? place->stored.source : source;
 
@@ -248,7 +270,7 @@ absl::Status DefinitionDraft::Put(const DefinitionId& id, YamlValue body, std::s
   PutDefinition(workspace_, id, record, batch_);
   // Applying the same files again and again would bury the real changes.
   if (!place || place->stored.body != record.body || place->stored.secrets != record.secrets) {
-    Audit(action, id, record.body);
+    Audit(action, id, record.body, place ? &place->stored.body : nullptr);
   }
   place = LoadDefinition(workspace_, id, std::move(record), files_.notify.channels);
   return absl::OkStatus();

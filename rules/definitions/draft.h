@@ -55,7 +55,9 @@ class DefinitionDraft {
   // Without a `source`, it keeps the one that it has.
   absl::Status Put(const DefinitionId& id, YamlValue body, std::string_view action,
                    const GroupSource& source = {});
-  void Audit(std::string_view action, const DefinitionId& id, YamlValue body);
+  // `before` is null if the definition is new or deleted.
+  void Audit(std::string_view action, const DefinitionId& id, YamlValue body,
+             const YamlValue* before);
   absl::Status CheckProblems() const;
 
   const AlertingConfig& files_;
@@ -68,6 +70,8 @@ class DefinitionDraft {
 
   WorkspaceDefinitions after_;
   std::set<DefinitionId> written_;
+  // A line for each definition that has placeholders of secrets which it does not hold.
+  std::vector<std::string> missing_secrets_;
   KeyValueBatch batch_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "base/status.h"
@@ -10,14 +12,22 @@
 namespace tocsin::rules {
 namespace {
 
-std::set<std::string> RuleNamesIn(const YamlValue& group) {
-  std::set<std::string> names;
+// A form writes a rule's keys in another order than a file.
+YamlValue WithSortedKeys(YamlValue value) {
+  for (YamlValue& child : value.children) child = WithSortedKeys(std::move(child));
+  std::ranges::stable_sort(value.children, {}, &YamlValue::key);
+  return value;
+}
+
+std::map<std::string, std::vector<YamlValue>> RulesByName(const YamlValue& group) {
+  std::map<std::string, std::vector<YamlValue>> found;
   const YamlValue* rules = group.Find("rules");
-  if (rules == nullptr) return names;
+  if (rules == nullptr) return found;
   for (const YamlValue& rule : rules->children) {
-    names.emplace(rule.TextOf(rule.Find("alert") != nullptr ? "alert" : "record"));
+    const std::string name(rule.TextOf(rule.Find("alert") != nullptr ? "alert" : "record"));
+    found[name].push_back(WithSortedKeys(rule));
   }
-  return names;
+  return found;
 }
 
 // The stored group of that name, and those that got another because it was taken.
@@ -66,7 +76,7 @@ GroupPlace PlaceGroup(const YamlValue& body, const GroupSource& source, const Lo
                                  : old.source.empty();
     if (!may_be_same || written.contains(other->id)) continue;
     if (!RemovedRules(old.body, body).empty()) continue;
-    const size_t shared = std::max<size_t>(RuleNamesIn(old.body).size(), 1);
+    const size_t shared = std::max<size_t>(RulesByName(old.body).size(), 1);
     if (shared <= most_shared) continue;
     likeliest = other;
     most_shared = shared;
@@ -77,8 +87,20 @@ GroupPlace PlaceGroup(const YamlValue& body, const GroupSource& source, const Lo
 }
 
 std::set<std::string> RemovedRules(const YamlValue& before, const YamlValue& after) {
-  std::set<std::string> names = RuleNamesIn(before);
-  for (const std::string& kept : RuleNamesIn(after)) names.erase(kept);
+  std::set<std::string> names;
+  const auto kept = RulesByName(after);
+  for (const auto& [name, rules] : RulesByName(before)) {
+    if (!kept.contains(name)) names.insert(name);
+  }
+  return names;
+}
+
+std::set<std::string> ChangedRules(const YamlValue& before, const YamlValue& after) {
+  std::set<std::string> names = RemovedRules(before, after);
+  auto old = RulesByName(before);
+  for (const auto& [name, rules] : RulesByName(after)) {
+    if (old[name] != rules) names.insert(name);
+  }
   return names;
 }
 

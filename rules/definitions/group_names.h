@@ -24,5 +24,7 @@ GroupPlace PlaceGroup(const YamlValue& body, const GroupSource& source, const Lo
 
 // The names of the rules in `before` that `after` lacks.
 std::set<std::string> RemovedRules(const YamlValue& before, const YamlValue& after);
+// The names of the rules that only one of the two has, or that differ.
+std::set<std::string> ChangedRules(const YamlValue& before, const YamlValue& after);
 
 }  // namespace tocsin::rules

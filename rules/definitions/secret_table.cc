@@ -9,7 +9,7 @@
 namespace tocsin::rules {
 namespace {
 
-using SecretVisitor = absl::FunctionRef<void(std::string& text)>;
+using SecretVisitor = absl::FunctionRef<void(YamlValue& secret)>;
 
 constexpr std::string_view kHiddenSecret = "<secret>";
 
@@ -26,7 +26,7 @@ bool HidesValue(std::string_view key) {
 }
 
 void VisitBelow(YamlValue& value, bool secret, SecretVisitor visit) {
-  if (secret && !value.text.empty()) visit(value.text);
+  if (secret && !value.text.empty()) visit(value);
   for (YamlValue& child : value.children) VisitBelow(child, secret || HidesValue(child.key), visit);
 }
 
@@ -49,12 +49,12 @@ void VisitSecrets(DefinitionKind kind, YamlValue& body, SecretVisitor visit) {
 
 }  // namespace
 
-absl::StatusOr<SecretTable> TakeSecrets(DefinitionKind kind, YamlValue& body,
-                                        const SecretTable& known, uint64_t version) {
+SecretTable TakeSecrets(DefinitionKind kind, YamlValue& body, const SecretTable& known,
+                        uint64_t version, std::vector<std::string>& missing) {
   SecretTable secrets;
   int fresh = 0;
-  absl::Status status;
-  VisitSecrets(kind, body, [&](std::string& text) {
+  VisitSecrets(kind, body, [&](YamlValue& value) {
+    std::string& text = value.text;
     if (!IsPlaceholder(text)) {
       std::string placeholder = fmt::format("<secret:{}.{}>", version, ++fresh);
       secrets[placeholder] = text;
@@ -62,23 +62,24 @@ absl::StatusOr<SecretTable> TakeSecrets(DefinitionKind kind, YamlValue& body,
     } else if (const auto found = known.find(text); found != known.end()) {
       secrets.insert(*found);
     } else {
-      status.Update(InvalidArgument("{} stands for none of its secrets; give the secret itself",
-                                    TruncateUtf8(text, 60)));
+      missing.push_back(fmt::format("{}{}{}", TruncateUtf8(value.key, 60),
+                                    value.key.empty() ? "" : ": ", TruncateUtf8(text, 60)));
     }
   });
-  RETURN_IF_ERROR(status);
   return secrets;
 }
 
 void PutBackSecrets(DefinitionKind kind, YamlValue& body, const SecretTable& secrets) {
-  VisitSecrets(kind, body, [&](std::string& text) {
-    if (const auto found = secrets.find(text); found != secrets.end()) text = found->second;
+  VisitSecrets(kind, body, [&](YamlValue& value) {
+    if (const auto found = secrets.find(value.text); found != secrets.end()) {
+      value.text = found->second;
+    }
   });
 }
 
 void HideSecrets(DefinitionKind kind, YamlValue& body) {
-  VisitSecrets(kind, body, [](std::string& text) {
-    if (!IsPlaceholder(text)) text = kHiddenSecret;
+  VisitSecrets(kind, body, [](YamlValue& value) {
+    if (!IsPlaceholder(value.text)) value.text = kHiddenSecret;
   });
 }
 

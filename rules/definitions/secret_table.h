@@ -1,11 +1,10 @@
 // Keeps the secrets of contacts and receivers apart from the definitions that are shown.
 #pragma once
 
-#include <absl/status/statusor.h>
-
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "rules/definitions/definition.h"
 
@@ -16,9 +15,9 @@ namespace tocsin::rules {
 using SecretTable = std::map<std::string, std::string, std::less<>>;
 
 // Puts a placeholder in the place of each secret, and returns those that `body` then has.
-// InvalidArgument for a placeholder that is not in `known`.
-absl::StatusOr<SecretTable> TakeSecrets(DefinitionKind kind, YamlValue& body,
-                                        const SecretTable& known, uint64_t version);
+// Adds each placeholder that is not in `known` to `missing`, after its key: "url: <secret:4.1>".
+SecretTable TakeSecrets(DefinitionKind kind, YamlValue& body, const SecretTable& known,
+                        uint64_t version, std::vector<std::string>& missing);
 
 // The reverse. A placeholder where no secret belongs stays as it is, or it could be read there.
 void PutBackSecrets(DefinitionKind kind, YamlValue& body, const SecretTable& secrets);

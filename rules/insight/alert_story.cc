@@ -179,6 +179,7 @@ void AlertStory::AddOlder(const HistoryEvent& event, const AlertRef& alert) {
                            event.contact.empty() ? "" : " by " + event.contact));
       }
       break;
+    case EventKind::kNoteChanged:
     case EventKind::kRuleFailed:
     case EventKind::kRuleHealthy:
       break;

@@ -197,10 +197,17 @@ absl::Status AlertUpdater::Acknowledge(AlertId id, std::string_view by, std::str
                            by.size() + comment.size(), kMaxAcknowledgementBytes);
   }
   ASSIGN_OR_RETURN(TrackedAlert* const tracked, FindUnresolved(id));
-  tracked->acknowledgement =
-      Acknowledgement{std::string(by), std::string(comment), now_, LevelOf(tracked->alert.labels)};
+  std::optional<Acknowledgement>& stored = tracked->acknowledgement;
+  const EventKind kind = stored ? EventKind::kNoteChanged : EventKind::kAcknowledged;
+  if (stored) {
+    if (comment.empty() || comment == stored->comment) return absl::OkStatus();
+    stored->comment = comment;
+  } else {
+    stored = Acknowledgement{std::string(by), std::string(comment), now_,
+                             LevelOf(tracked->alert.labels)};
+  }
   Changed(*tracked);
-  HistoryEvent event = EventFor(*tracked, EventKind::kAcknowledged, comment);
+  HistoryEvent event = EventFor(*tracked, kind, comment);
   event.contact = by;
   Record(event);
   return absl::OkStatus();

@@ -13,6 +13,7 @@
 #include "base/bytes.h"
 #include "base/status.h"
 #include "base/strings.h"
+#include "base/word_search.h"
 #include "rules/notify/outbox/records.h"
 #include "storage/record.h"
 #include "tocsin/state/records.pb.h"
@@ -32,9 +33,10 @@ constexpr size_t kMaxScannedBytes = size_t{64} << 20;
 constexpr size_t kMaxAlertsPerPage = 50'000;
 
 constexpr auto kEventKindNames = std::to_array<std::string_view>(
-    {"pending", "cleared", "rule_failed", "rule_healthy", "firing", "level_changed", "suspended",
-     "resumed", "resolved", "acknowledged", "unacknowledged", "escalated", "withheld", "queued",
-     "delivered", "attempt_failed", "gave_up", "fell_back", "would_send"});
+    {"pending",        "cleared",   "rule_failed", "rule_healthy", "firing",
+     "level_changed",  "suspended", "resumed",     "resolved",     "acknowledged",
+     "unacknowledged", "escalated", "withheld",    "queued",       "delivered",
+     "attempt_failed", "gave_up",   "fell_back",   "would_send",   "note_changed"});
 constexpr auto kHoldReasonNames = std::to_array<std::string_view>(
     {"", "muted", "group_wait", "silenced", "inhibited", "acknowledged", "off_hours",
      "mute_interval", "outside_active_interval", "reaches_no_one", "ended_first", "damped",
@@ -112,8 +114,11 @@ class PageBuilder {
       list = *std::move(shared);
       scanned_bytes_ += list.size();
     }
-    ASSIGN_OR_RETURN(event.alerts, PassingAlerts(key, list));
-    const bool asks_for_alerts = !query_.rule.empty() || query_.alert || !query_.matchers.empty();
+    const std::string words = WordsNotIn(
+        fmt::format("{} {} {}", event.contact, event.channel, event.detail), query_.search);
+    ASSIGN_OR_RETURN(event.alerts, PassingAlerts(key, list, words));
+    const bool asks_for_alerts =
+        !query_.rule.empty() || query_.alert || !query_.matchers.empty() || !words.empty();
     if (asks_for_alerts && event.alerts.empty()) return absl::OkStatus();
     alerts_ += event.alerts.size();
     events_.push_back(std::move(event));
@@ -121,8 +126,8 @@ class PageBuilder {
   }
 
  private:
-  absl::StatusOr<std::vector<AlertRef>> PassingAlerts(std::string_view key,
-                                                      std::string_view list) const {
+  absl::StatusOr<std::vector<AlertRef>> PassingAlerts(std::string_view key, std::string_view list,
+                                                      std::string_view words) const {
     Record<state::HistoryAlerts> in(list);
     std::vector<AlertRef> alerts;
     for (const state::HistoryAlerts::Alert& stored : in->alerts()) {
@@ -131,7 +136,8 @@ class PageBuilder {
                      in.ToEnum(stored.phase(), AlertPhase::kResolved)};
       if ((query_.rule.empty() || query_.rule == alert.rule) &&
           query_.alert.value_or(alert.id) == alert.id &&
-          MatchesAll(query_.matchers, alert.labels)) {
+          MatchesAll(query_.matchers, alert.labels) &&
+          (words.empty() || HasWords(PairsText(alert.labels) + alert.rule, words))) {
         alerts.push_back(std::move(alert));
       }
     }

@@ -43,6 +43,8 @@ enum class EventKind : uint8_t {
   kGaveUp = 16,         // on this notice; what is still owed goes in a new one
   kFellBack = 17,       // copied to the destination `detail`
   kWouldSend = 18,      // in shadow mode, in place of kDelivered
+  // Appended by the Dispatcher.
+  kNoteChanged = 19,  // `contact` gave the acknowledgement the comment `detail`
 };
 
 // Why nothing is sent. The comments say what an accompanying `detail` holds.
@@ -94,8 +96,9 @@ struct HistoryEvent {
   std::string notice_id;  // ties a notice's attempts to its kQueued event
 };
 
-// An event passes if it meets every condition that is set. `rule`, `alert` and `matchers` must
-// hold for one alert, and the event is returned with only the alerts for which they do.
+// An event passes if it meets every condition that is set. `rule`, `alert`, `matchers` and
+// `search` must hold for one alert, and the event is returned with only the alerts for which they
+// do.
 struct HistoryQuery {
   std::string workspace;
   Millis start = 0;                                 // included
@@ -105,6 +108,7 @@ struct HistoryQuery {
   std::vector<Matcher> matchers;
   std::vector<EventKind> kinds;
   std::string contact;
+  std::string search;  // words, in the alert's labels or the event's contact, channel or detail
 
   bool newest_first = true;
   size_t limit = 100;      // 1 to History::kMaxPageSize

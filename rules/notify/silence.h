@@ -44,6 +44,8 @@ struct Silence {
   std::string comment;
   Millis updated_at = 0;
   Labels annotations;  // only Alertmanager's API sets and shows them
+  // Not stored. A new silence that has one is made only once, however often it is put.
+  std::string creation_key;
 
   SilenceState StateAt(Millis time) const {
     if (time >= ends_at) return SilenceState::kExpired;

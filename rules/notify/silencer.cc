@@ -1,6 +1,7 @@
 #include "rules/notify/silencer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/status.h"
 #include "base/strings.h"
@@ -62,6 +63,14 @@ absl::Status CheckSilence(Millis now, const Silence& silence) {
   return absl::OkStatus();
 }
 
+// Shaped like a random UUID, but the same in a replayed simulation.
+std::string UuidOf(const std::string& seed) {
+  const uint64_t high = StableHash(seed);
+  const uint64_t low = StableHash(seed + '+');
+  return fmt::format("{:08x}-{:04x}-4{:03x}-8{:03x}-{:012x}", high >> 32, high >> 16 & 0xFFFF,
+                     high & 0xFFF, low >> 52, low & 0xFFFF'FFFF'FFFF);
+}
+
 }  // namespace
 
 absl::Status Silencer::Load(std::string_view id, std::string_view record) {
@@ -94,8 +103,10 @@ absl::StatusOr<Silence> Silencer::Put(Millis now, Silence silence, KeyValueBatch
   // What was not silenced cannot be made so afterwards.
   Millis earliest_start = now;
   if (silence.id.empty()) {
+    const std::string key = std::exchange(silence.creation_key, {});
+    silence.id = key.empty() ? NewId(now, silence) : UuidOf(key);
+    if (silences_.contains(silence.id)) return Get(silence.id);
     RETURN_IF_ERROR(MakeRoom(now, batch));
-    silence.id = NewId(now, silence);
     silence.version = 0;
   } else {
     ASSIGN_OR_RETURN(const Silence stored, GetForChange(silence.id, silence.version));
@@ -180,14 +191,10 @@ absl::Status Silencer::MakeRoom(Millis now, KeyValueBatch& batch) {
   return absl::OkStatus();
 }
 
-// Shaped like a random UUID, but the same in a replayed simulation.
 std::string Silencer::NewId(Millis now, const Silence& silence) const {
   std::string id = KeyOf(std::to_string(now)) + EncodeSilence(silence);
   do {
-    const uint64_t high = StableHash(id);
-    const uint64_t low = StableHash(id + '+');
-    id = fmt::format("{:08x}-{:04x}-4{:03x}-8{:03x}-{:012x}", high >> 32, high >> 16 & 0xFFFF,
-                     high & 0xFFF, low >> 52, low & 0xFFFF'FFFF'FFFF);
+    id = UuidOf(id);
   } while (silences_.contains(id));
   return id;
 }

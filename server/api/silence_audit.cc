@@ -7,9 +7,9 @@
 #include "rules/audit.h"
 
 namespace tocsin::server {
+namespace {
 
-void RecordSilenceChange(const Caller& by, std::string_view action, const rules::Silence& silence,
-                         Millis now, KeyValueBatch& batch) {
+std::string SilenceYaml(const rules::Silence& silence) {
   YamlValue body = YamlValue::Map();
   const auto set = [&body](std::string_view key, std::string_view text) {
     if (!text.empty()) body.Set(key, YamlValue::Scalar(text));
@@ -28,9 +28,21 @@ void RecordSilenceChange(const Caller& by, std::string_view action, const rules:
   if (silence.disabled) set("disabled", "true");
   set("created_by", silence.created_by);
   set("comment", silence.comment);
-  rules::RecordChange(silence.workspace,
-                      {now, by.name, std::string(action), "silence", silence.id, body.ToYaml()},
-                      batch);
+  return body.ToYaml();
+}
+
+}  // namespace
+
+void RecordSilenceChange(const Caller& by, std::string_view action, const rules::Silence* before,
+                         const rules::Silence& silence, Millis now, KeyValueBatch& batch) {
+  std::vector<std::string> matchers;
+  matchers.reserve(silence.matchers.size());
+  for (const Matcher& each : silence.matchers) matchers.push_back(each.ToString());
+  rules::RecordChange(
+      silence.workspace,
+      {now, by.name, std::string(action), "silence", silence.id, SilenceYaml(silence),
+       before == nullptr ? "" : SilenceYaml(*before), Join(matchers, ", ")},
+      batch);
 }
 
 }  // namespace tocsin::server

@@ -9,8 +9,8 @@
 
 namespace tocsin::server {
 
-// `silence` is as the change left it.
-void RecordSilenceChange(const Caller& by, std::string_view action, const rules::Silence& silence,
-                         Millis now, KeyValueBatch& batch);
+// `silence` is as the change left it. `before` is null for a new one.
+void RecordSilenceChange(const Caller& by, std::string_view action, const rules::Silence* before,
+                         const rules::Silence& silence, Millis now, KeyValueBatch& batch);
 
 }  // namespace tocsin::server

@@ -76,6 +76,7 @@ Forward ForwardOf(const std::string& path, const Call& call, const ProtoMessage&
   forward.set_workspace(call.workspace);
   forward.set_path(path);
   forward.set_body(request.SerializeAsString());
+  forward.set_idempotency_key(call.idempotency_key);
   return forward;
 }
 
@@ -184,8 +185,10 @@ absl::Status AnswerForwarded(const Forward& forward, const Call& peer, const Htt
   ASSIGN_OR_RETURN(const RpcMethod* method, FindMethod(rpc, forward.path()));
   const std::unique_ptr<ProtoMessage> request(method->request_prototype->New());
   if (!request->ParseFromString(forward.body())) return Internal("the request cannot be read");
-  const Call call = {
-      .workspace = forward.workspace(), .abandoned = peer.abandoned, .caller = std::move(caller)};
+  const Call call = {.workspace = forward.workspace(),
+                     .abandoned = peer.abandoned,
+                     .caller = std::move(caller),
+                     .idempotency_key = forward.idempotency_key()};
   return rpc.Invoke(*method, call, *request, [&](const ProtoMessage& response) {
     return PieceWriter(0, send).Finish(response.SerializeAsString());
   });

@@ -7,6 +7,7 @@
 #include "server/api/alerting_api.h"
 #include "server/api/prometheus/prometheus_json.h"
 #include "server/api/v1/access_api.h"
+#include "server/api/v1/idempotency.h"
 
 namespace tocsin::server {
 namespace {
@@ -59,7 +60,9 @@ absl::StatusOr<std::unique_ptr<LeaderServices>> LeaderServices::Open(LeaderEnvir
 
 void LeaderServices::AddApis(HttpRouter& http, RpcRegistry& rpc) {
   const LeaderEnvironment& own = environment_;
-  AddAlertingApi({*alerting_, *definitions_, own.alerting.clock}, rpc);
+  RpcRegistry alerting_rpcs;
+  AddAlertingApi({*alerting_, *definitions_, own.alerting.clock}, alerting_rpcs);
+  AddIdempotent(alerting_rpcs, *own.state, own.alerting.clock, rpc);
   AddAccessService({*own.state, own.alerting.clock, own.on_tokens_changed}, rpc);
   AddRoutes(Routes(own.ingester, own.alerting.clock), *this, http);
 }
@@ -96,7 +99,9 @@ void LeaderServices::Start() {
                      own.alerting.clock, refresh);
   audit_dropper_.emplace("dropping old records of changes", kHour, own.alerting.clock, [&own] {
     const Millis now = own.alerting.clock.Now();
-    return own.alerting.may_expire() ? rules::DropOldAudit(*own.state, now) : absl::OkStatus();
+    if (!own.alerting.may_expire()) return absl::OkStatus();
+    RETURN_IF_ERROR(DropOldReplies(*own.state, now));
+    return rules::DropOldAudit(*own.state, now);
   });
   alerting_->Start();
 }

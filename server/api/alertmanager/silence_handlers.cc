@@ -75,17 +75,18 @@ bool CanEditInPlace(Millis now, const rules::Silence& stored, const rules::Silen
 
 absl::Status ExpireAndRecord(rules::Dispatcher& dispatcher, Millis now, const Caller& by,
                              std::string_view id, KeyValueBatch& batch) {
+  ASSIGN_OR_RETURN(const rules::Silence before, dispatcher.GetSilence(id));
   ASSIGN_OR_RETURN(const rules::Silence ended, dispatcher.ExpireSilence(now, id, 0, batch));
-  RecordSilenceChange(by, "expire", ended, now, batch);
+  RecordSilenceChange(by, "expire", &before, ended, now, batch);
   return absl::OkStatus();
 }
 
 absl::StatusOr<rules::Silence> StoreOrReplace(rules::Dispatcher& dispatcher, Millis now,
                                               const Caller& by, rules::Silence wanted,
                                               KeyValueBatch& batch) {
-  const auto put = [&](std::string_view action) {
+  const auto put = [&](std::string_view action, const rules::Silence* before = nullptr) {
     absl::StatusOr<rules::Silence> result = dispatcher.PutSilence(now, std::move(wanted), batch);
-    if (result.ok()) RecordSilenceChange(by, action, *result, now, batch);
+    if (result.ok()) RecordSilenceChange(by, action, before, *result, now, batch);
     return result;
   };
   if (wanted.id.empty()) return put("create");
@@ -93,7 +94,7 @@ absl::StatusOr<rules::Silence> StoreOrReplace(rules::Dispatcher& dispatcher, Mil
   // This API cannot express these two, so an edit through it leaves them alone.
   wanted.windows = stored.windows;
   wanted.disabled = stored.disabled;
-  if (CanEditInPlace(now, stored, wanted)) return put("update");
+  if (CanEditInPlace(now, stored, wanted)) return put("update", &stored);
   wanted.id.clear();
   ASSIGN_OR_RETURN(rules::Silence created, put("create"));
   if (stored.ends_at > now) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "base/word_search.h"
 #include "rules/audit.h"
 #include "server/api/v1/pager.h"
 #include "server/auth/token_store.h"
@@ -21,7 +22,8 @@ bool IsWantedChange(const v1::ListChangesRequest& request, const rules::AuditEnt
     return wanted.empty() || wanted == given;
   };
   return passes(request.kind(), entry.kind) && passes(request.name(), entry.name) &&
-         passes(request.who(), entry.who);
+         passes(request.who(), entry.who) &&
+         HasWords(entry.name + ' ' + entry.subject, request.search());
 }
 
 // Adds what a page could hold of one workspace's record, and one entry more.
@@ -37,7 +39,7 @@ absl::Status FindChanges(const KeyValueStore& state, std::string_view workspace,
     if (!IsWantedChange(request, entry) || (entry.kind == kTokenAuditKind && !with_tokens)) {
       return true;
     }
-    bytes += entry.body.size();
+    bytes += entry.body.size() + entry.before.size();
     found.emplace(position, std::move(entry));
     return ++count <= pager.room() && bytes <= kMoreThanAPageBytes;
   };
@@ -52,12 +54,15 @@ v1::Change ShowChange(const rules::AuditEntry& entry) {
   out.set_kind(entry.kind);
   out.set_name(entry.name);
   out.set_body(entry.body);
+  out.set_before(entry.before);
+  out.set_subject(entry.subject);
   return out;
 }
 
 absl::StatusOr<v1::ListChangesResponse> ListChanges(const AccessContext& context, const Call& call,
                                                     const v1::ListChangesRequest& request) {
   constexpr size_t kUsualPageSize = 100;
+  RETURN_IF_ERROR(CheckSearch(request.search()));
   ASSIGN_OR_RETURN(const TimeRange range,
                    OpenRange(request.start(), request.end(), context.clock.Now()));
   ASSIGN_OR_RETURN(Pager pager, Pager::Open(call, request, range, kUsualPageSize));

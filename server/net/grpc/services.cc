@@ -56,9 +56,11 @@ absl::StatusOr<Call> AdmitCall(const Authorizer& authorizer, std::string_view pa
   const Credentials credentials = {tokens.empty() ? "" : tokens.front(), IsLoopbackUri(peer)};
   ASSIGN_OR_RETURN(const std::optional<std::string> workspace, NamedWorkspace(named));
   ASSIGN_OR_RETURN(Admitted admitted, authorizer.Admit(path, workspace, credentials));
+  const std::vector<std::string_view> keys = MetadataValues(context, ToLower(kIdempotencyHeader));
   return Call{.workspace = std::move(admitted.workspace),
               .caller = std::move(admitted.caller),
-              .address = AddressInUri(peer)};
+              .address = AddressInUri(peer),
+              .idempotency_key = std::string(keys.empty() ? "" : keys.front())};
 }
 
 }  // namespace

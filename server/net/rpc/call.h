@@ -5,12 +5,15 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "base/clock.h"
 #include "server/net/caller.h"
 #include "storage/workspace.h"
 
 namespace tocsin::server {
+
+inline constexpr std::string_view kIdempotencyHeader = "Idempotency-Key";
 
 struct Call {
   // A valid name.
@@ -25,6 +28,8 @@ struct Call {
   // The client's IP address, and the path of the route or RPC. Empty if they are not known.
   std::string address;
   std::string operation;
+  // The client's name for this change, the same at each attempt. Empty if it gave none.
+  std::string idempotency_key;
 };
 
 // Sends the next message of a streamed answer, and blocks while the client is behind. After an

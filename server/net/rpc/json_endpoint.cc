@@ -45,7 +45,8 @@ absl::StatusOr<HttpResponse> ServeJsonCall(RpcRegistry& registry, const RpcMetho
   const Call call{.workspace = http.workspace,
                   .abandoned = http.client_left,
                   .caller = http.caller,
-                  .address = http.client_address};
+                  .address = http.client_address,
+                  .idempotency_key = std::string(http.Header(kIdempotencyHeader))};
   if (method.streams) {
     return HttpResponse{.content_type = "application/x-ndjson",
                         .stream = [&registry, &method, call, request](HttpBodyWriter& writer) {

@@ -50,7 +50,8 @@ TEST_F(DefinitionsTest, ARefusedChangeNamesItsCauseAndChangesNothing) {
        R"(would break another definition: template use "t")"},
       {"contacts: [{name: filed}]", kAlreadyExists, "at tocsin.yml:1, so it is read-only"},
       {"contacts: [{name: c, webhook_file: url.txt}]", kInvalidArgument, "names a file"},
-      {"contacts: [{name: c, webhook: '<secret:1.1>'}]", kInvalidArgument, "none of its secrets"},
+      {"contacts: [{name: c, webhook: '<secret:1.1>'}, {name: d, slack: {url: '<secret>'}}]",
+       kInvalidArgument, "contact \"c\": webhook: <secret:1.1>\ncontact \"d\": url: <secret>"},
       {"contacts: [{name: fine}]\ncontact_groups: [{name: g, contacts: [nobody]}]",
        kInvalidArgument, R"(no contact "nobody")"},
       {"contact_groups: [{name: a, escalate: {after: 1m, to: b}},"

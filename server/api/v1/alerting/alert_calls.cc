@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "base/strings.h"
+#include "base/word_search.h"
 #include "base/yaml_value.h"
 #include "rules/alerting.h"
 #include "rules/audit.h"
@@ -140,32 +141,21 @@ struct ListedAlert {
 };
 
 absl::Status CheckAlertFilter(const v1::ListAlertsRequest& request) {
-  constexpr size_t kMaxSearchBytes = 500;
   RETURN_IF_ERROR(CheckChoices("states", request.states(), {"pending", "firing", "suspended"}));
   RETURN_IF_ERROR(CheckChoices("levels", request.levels(), {"critical", "warning", "info"}));
   RETURN_IF_ERROR(
       CheckChoices("standings", request.standings(),
                    {"open", "acknowledged", "silenced", "inhibited", "suspended", "pending"}));
-  if (request.search().size() <= kMaxSearchBytes) return absl::OkStatus();
-  return InvalidArgument("search has {} bytes; the limit is {}", request.search().size(),
-                         kMaxSearchBytes);
+  return CheckSearch(request.search());
 }
 
 bool IsAnyOf(const TextList& wanted, std::string_view value) {
   return wanted.empty() || std::ranges::count(wanted, value) != 0;
 }
 
-// Whether its labels and annotations hold each word of `search`, which is in lower case.
-bool HasWords(const ListedAlert& alert, std::string_view search) {
-  if (search.empty()) return true;
-  std::string text;
-  for (const Labels* pairs : {alert.labels, alert.annotations}) {
-    for (const auto [name, value] : *pairs) text.append(name).append("=").append(value) += ' ';
-  }
-  text = ToLower(text);
-  return std::ranges::all_of(Split(search, ' '), [&](std::string_view word) {
-    return text.find(word) != std::string::npos;
-  });
+bool IsFoundBy(const ListedAlert& alert, std::string_view search) {
+  return search.empty() ||
+         HasWords(PairsText(*alert.labels) + PairsText(*alert.annotations), search);
 }
 
 // Unique, and ascending from the most urgent alert.
@@ -205,12 +195,11 @@ absl::StatusOr<v1::ListAlertsResponse> ListAlerts(const AlertingContext& context
   }
 
   v1::ListAlertsResponse response;
-  const std::string search = ToLower(request.search());
   std::map<std::string, int32_t> by_name;
   std::map<std::string, ListedAlert> listed;
   for (const auto& [id, alert] : all) {
     if (!IsAnyOf(request.states(), alert.state) || !MatchesAll(matchers, *alert.labels) ||
-        !HasWords(alert, search)) {
+        !IsFoundBy(alert, request.search())) {
       continue;
     }
     const std::string level(Name(rules::LevelOf(*alert.labels)));
@@ -268,11 +257,21 @@ absl::StatusOr<v1::Alert> SetAcknowledged(const AlertingContext& context, const 
   if (!request.comment().empty()) body.Set("comment", YamlValue::Scalar(request.comment()));
   RETURN_IF_ERROR(context.alerting.notify().Change(
       call.workspace, [&](rules::Dispatcher& dispatcher, Millis now, KeyValueBatch& batch) {
+        const std::optional<rules::AlertStatus> before = dispatcher.Status(now, id);
+        const bool was_acknowledged = before && before->acknowledgement;
         RETURN_IF_ERROR(kAcknowledge ? dispatcher.Acknowledge(now, id, by, request.comment(), batch)
                                      : dispatcher.Unacknowledge(now, id, by, batch));
+        const char* const action = !kAcknowledge      ? "unacknowledge"
+                                   : was_acknowledged ? "update"
+                                                      : "acknowledge";
         rules::RecordChange(call.workspace,
-                            {now, call.caller->name, kAcknowledge ? "acknowledge" : "unacknowledge",
-                             "alert", request.id(), body.ToYaml()},
+                            {.time = now,
+                             .who = call.caller->name,
+                             .action = action,
+                             .kind = "alert",
+                             .name = request.id(),
+                             .body = body.ToYaml(),
+                             .subject = before ? before->alert.labels.ToString() : ""},
                             batch);
         return absl::OkStatus();
       }));

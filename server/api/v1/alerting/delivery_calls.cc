@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time_params.h"
+#include "base/word_search.h"
 #include "rules/alerting.h"
 #include "server/api/alerting_api.h"
 #include "server/api/v1/alerting/fields.h"
@@ -17,13 +18,12 @@
 namespace tocsin::server {
 namespace {
 
-v1::HistoryEvent ShowEvent(const rules::HistoryEvent& event) {
-  constexpr int kMostAlertsShown = 100;
+v1::HistoryEvent ShowEvent(const rules::HistoryEvent& event, int most_alerts) {
   v1::HistoryEvent out;
   out.set_time_ms(event.time);
   out.set_kind(std::string(Name(event.kind)));
   for (const rules::AlertRef& alert : event.alerts) {
-    if (out.alerts_size() == kMostAlertsShown) break;
+    if (out.alerts_size() == most_alerts) break;
     v1::HistoryEvent::Subject& subject = *out.add_alerts();
     if (alert.id != 0) subject.set_id(rules::FormatAlertId(alert.id));
     subject.set_rule(alert.rule);
@@ -54,8 +54,10 @@ void SetRuleCondition(const std::string& rule, rules::HistoryQuery& query) {
 absl::StatusOr<rules::HistoryQuery> ReadHistoryQuery(const Call& call,
                                                      const v1::ListHistoryRequest& request,
                                                      Millis now) {
+  RETURN_IF_ERROR(CheckSearch(request.search()));
   rules::HistoryQuery query{.workspace = call.workspace,
                             .contact = request.contact(),
+                            .search = request.search(),
                             .newest_first = !request.oldest_first(),
                             .page_token = request.page_token()};
   ASSIGN_OR_RETURN(const TimeRange range, OpenRange(request.start(), request.end(), now));
@@ -84,12 +86,19 @@ absl::StatusOr<v1::ListHistoryResponse> ListHistory(const AlertingContext& conte
                                                     const Call& call,
                                                     const v1::ListHistoryRequest& request) {
   ASSIGN_OR_RETURN(rules::HistoryQuery query, ReadHistoryQuery(call, request, context.clock.Now()));
+  constexpr uint32_t kUsualAlerts = 100;
+  constexpr uint32_t kMostAlerts = 2'000;
+  const uint32_t wanted = request.alerts_per_event();
+  const auto most_alerts =
+      static_cast<int>(wanted == 0 ? kUsualAlerts : std::min(wanted, kMostAlerts));
   // Only the history knows where a page ends, so a page that is too large is read again, smaller.
   while (true) {
     ASSIGN_OR_RETURN(const rules::HistoryPage page,
                      context.alerting.notify().history().Query(query));
     v1::ListHistoryResponse response;
-    for (const rules::HistoryEvent& event : page.events) *response.add_events() = ShowEvent(event);
+    for (const rules::HistoryEvent& event : page.events) {
+      *response.add_events() = ShowEvent(event, most_alerts);
+    }
     response.set_next_page_token(page.next_page_token);
     if (query.limit == 1 || response.ByteSizeLong() <= kMaxReplyBytes) return response;
     query.limit = std::max<size_t>(std::min(query.limit, page.events.size()) / 2, 1);

@@ -10,6 +10,7 @@
 #include "server/api/alerting_api.h"
 #include "server/api/silence_audit.h"
 #include "server/api/v1/alerting/fields.h"
+#include "server/api/v1/idempotency.h"
 #include "server/api/v1/pager.h"
 #include "tocsin/v1/alert_service.pb.h"
 
@@ -79,16 +80,18 @@ absl::StatusOr<Silence> ReadSilence(const Call& call, const v1::Silence& request
   return silence;
 }
 
-// `change` returns the silence as it leaves it.
+// `change` returns the silence as it leaves it. `id` is empty for a new one.
 absl::StatusOr<v1::Silence> ChangeSilence(
-    const AlertingContext& context, const Call& call, std::string_view action,
+    const AlertingContext& context, const Call& call, std::string_view action, std::string_view id,
     absl::FunctionRef<absl::StatusOr<Silence>(Dispatcher&, Millis now, KeyValueBatch&)> change) {
   v1::Silence out;
   RETURN_IF_ERROR(context.alerting.notify().Change(
       call.workspace,
       [&](Dispatcher& dispatcher, Millis now, KeyValueBatch& batch) -> absl::Status {
+        const absl::StatusOr<Silence> before = dispatcher.GetSilence(id);
         ASSIGN_OR_RETURN(const Silence silence, change(dispatcher, now, batch));
-        RecordSilenceChange(*call.caller, action, silence, now, batch);
+        RecordSilenceChange(*call.caller, action, before.ok() ? &*before : nullptr, silence, now,
+                            batch);
         out = ShowSilence(silence, now);
         return absl::OkStatus();
       }));
@@ -105,7 +108,8 @@ absl::StatusOr<v1::Silence> StoreSilence(const AlertingContext& context, const C
     return InvalidArgument(R"(an update of a silence needs the "id" and "version" that were read)");
   }
   ASSIGN_OR_RETURN(Silence silence, ReadSilence(call, request, context.clock.Now()));
-  return ChangeSilence(context, call, kCreate ? "create" : "update",
+  if (kCreate) silence.creation_key = CallDigest(call, request);
+  return ChangeSilence(context, call, kCreate ? "create" : "update", request.id(),
                        [&](Dispatcher& dispatcher, Millis now, KeyValueBatch& batch) {
                          // This API cannot express them, so an edit leaves them alone.
                          if (const auto stored = dispatcher.GetSilence(silence.id); stored.ok()) {
@@ -118,7 +122,7 @@ absl::StatusOr<v1::Silence> StoreSilence(const AlertingContext& context, const C
 absl::StatusOr<v1::Silence> DisableSilence(const AlertingContext& context, const Call& call,
                                            const v1::SetSilenceDisabledRequest& request) {
   return ChangeSilence(
-      context, call, request.disabled() ? "disable" : "enable",
+      context, call, request.disabled() ? "disable" : "enable", request.id(),
       [&](Dispatcher& dispatcher, Millis now, KeyValueBatch& batch) -> absl::StatusOr<Silence> {
         ASSIGN_OR_RETURN(Silence silence, dispatcher.GetSilence(request.id()));
         silence.version = request.version();
@@ -129,10 +133,11 @@ absl::StatusOr<v1::Silence> DisableSilence(const AlertingContext& context, const
 
 absl::StatusOr<v1::Silence> ExpireSilence(const AlertingContext& context, const Call& call,
                                           const v1::DeleteSilenceRequest& request) {
-  return ChangeSilence(
-      context, call, "expire", [&](Dispatcher& dispatcher, Millis now, KeyValueBatch& batch) {
-        return dispatcher.ExpireSilence(now, request.id(), request.version(), batch);
-      });
+  return ChangeSilence(context, call, "expire", request.id(),
+                       [&](Dispatcher& dispatcher, Millis now, KeyValueBatch& batch) {
+                         return dispatcher.ExpireSilence(now, request.id(), request.version(),
+                                                         batch);
+                       });
 }
 
 absl::StatusOr<v1::Silence> FindSilence(const AlertingContext& context, const Call& call,
