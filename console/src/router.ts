@@ -1,5 +1,6 @@
 // All that a view shows is in the URL after "#", so it can be shared and needs no path of its own.
 import type { ComponentType } from "preact";
+import { mayDropEdits } from "./leave";
 import { Store, useStore } from "./store";
 
 export interface PageProps {
@@ -27,13 +28,35 @@ export const DEFAULT_WORKSPACE = "default";
 /** These go along to every other page. */
 const STICKY_PARAMS = ["workspace", "refresh"];
 
-function readPlace(): Place {
-  const [path = "", ...query] = location.hash.slice(1).split("?");
+/** These change how a page looks, but leave its forms as they are. */
+const VIEW_PARAMS = ["refresh", "range", "from", "to", "sort"];
+
+function readPlace(hash = location.hash): Place {
+  const [path = "", ...query] = hash.slice(1).split("?");
   return { path: path.replace(/\/+$/, "") || "/", params: new URLSearchParams(query.join("?")) };
 }
 
 const place = new Store(readPlace());
-addEventListener("hashchange", () => place.set(readPlace()));
+
+function mayGoTo(target: string): boolean {
+  const pageOf = ({ path, params }: Place) =>
+    JSON.stringify([path, [...params].filter(([name]) => !VIEW_PARAMS.includes(name)).sort()]);
+  return pageOf(readPlace(target)) === pageOf(place.value) || mayDropEdits();
+}
+
+// Back, or a typed address. Those cannot be stopped, only taken back.
+addEventListener("hashchange", ({ oldURL }) => {
+  if (mayGoTo(location.hash)) place.set(readPlace());
+  else history.pushState(null, "", oldURL);
+});
+
+addEventListener("click", (event) => {
+  const { target, defaultPrevented, ctrlKey, metaKey, shiftKey } = event;
+  const link = target instanceof Element && target.closest('a[href^="#"]:not([target])');
+  if (!link || defaultPrevented || ctrlKey || metaKey || shiftKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href") ?? "", false);
+});
 
 export const useLocation = (): Place => useStore(place);
 
@@ -62,7 +85,7 @@ export function hrefWith(changes: Params): string {
 }
 
 function go(target: string, replace: boolean): void {
-  if (target === location.hash) return;
+  if (target === location.hash || !mayGoTo(target)) return;
   if (replace) history.replaceState(null, "", target);
   else history.pushState(null, "", target);
   place.set(readPlace());

@@ -8,6 +8,7 @@ import {
   type Int64,
   type Labels,
 } from "../api/client";
+import type { Saving } from "../api/saving";
 
 export type Level = "critical" | "warning" | "info";
 export const LEVELS: readonly Level[] = ["critical", "warning", "info"];
@@ -332,17 +333,19 @@ export function getDefinition<K extends Kind>(
 
 /**
  * Creates a definition, or replaces `stored` with it. That fails as ABORTED if someone has changed
- * it since, unless `overwrite` is set.
+ * it since, unless `saving` is to overwrite.
  */
 export async function saveDefinition<K extends Kind>(
   kind: K,
   body: Body<K>,
-  stored?: DefinitionHead,
-  overwrite = false,
+  stored: DefinitionHead | undefined,
+  saving: Saving,
 ): Promise<Definition<K>> {
-  if (stored === undefined) return rpc("DefinitionService/Create", { [kind]: body });
-  const { version } = overwrite ? await getDefinition(kind, stored.name) : stored;
-  return rpc("DefinitionService/Update", { [kind]: body, version });
+  if (stored === undefined) return saving.write("DefinitionService/Create", { [kind]: body });
+  const { version } = saving.overwrite
+    ? await saving.read("version", () => getDefinition(kind, stored.name))
+    : stored;
+  return saving.write("DefinitionService/Update", { [kind]: body, version });
 }
 
 export async function exportYaml(request: object, signal?: AbortSignal): Promise<string> {

@@ -1,12 +1,14 @@
 // What all kinds of definition share: where they come from, their YAML, disabling and deleting.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { rpc } from "../api/client";
+import type { Save } from "../api/saving";
 import { download } from "../download";
 import { useLoadOnce } from "../load";
-import { Badge, Button, CodeBlock, Dialog, Loaded, Note, toast } from "../ui";
+import { Badge, Button, CodeBlock, Dialog, Loaded, Note } from "../ui";
 import { exportYaml, type DefinitionHead, type Kind } from "./api";
 import { ActionButton, ConfirmButton } from "./forms/actions";
+import { done } from "./forms/save";
+import { losesSecrets, undoOf } from "./undo";
 import { capitalised } from "./words";
 
 export const YAML_TYPE = "application/yaml";
@@ -69,38 +71,35 @@ export function YamlButton({ kind, name, small }: Named & { small?: boolean }) {
   );
 }
 
-/** `consequence` is what deleting it leads to. One from a file has only its YAML. */
+/** `consequence` is what deleting it leads to. `of` has its body. One from a file has only its YAML. */
 export function DefinitionActions(props: {
   of: DefinitionHead;
   disabled: boolean | undefined;
   consequence: ComponentChildren;
   onChanged: () => void;
 }) {
-  const { kind, name, version, file } = props.of;
-  const change = async (method: string, done: string, request?: object) => {
-    await rpc(`DefinitionService/${method}`, { kind, name, version, ...request }).finally(
-      props.onChanged,
-    );
-    toast(`${done} ${name}`);
-  };
+  const { of: before, onChanged } = props;
+  const { kind, name, version, file } = before;
   const disabled = !props.disabled;
+  const toggle: Save = async (saving) => {
+    const after = await saving
+      .write<DefinitionHead>("DefinitionService/SetDisabled", { kind, name, version, disabled })
+      .finally(onChanged);
+    done(`${disabled ? "Disabled" : "Enabled"} ${name}`, undoOf(before, after, onChanged));
+  };
+  const remove: Save = async (saving) => {
+    await saving.write("DefinitionService/Delete", { kind, name, version }).finally(onChanged);
+    done(`Deleted ${name}`, undoOf(before, undefined, onChanged));
+  };
   return (
     <>
       <YamlButton small kind={kind} name={name} />
       {!file && (
         <>
-          <ActionButton
-            small
-            label={disabled ? "Disable" : "Enable"}
-            action={() => change("SetDisabled", disabled ? "Disabled" : "Enabled", { disabled })}
-          />
-          <ConfirmButton
-            small
-            label="Delete"
-            question={`Delete ${name}?`}
-            action={() => change("Delete", "Deleted")}
-          >
+          <ActionButton small label={disabled ? "Disable" : "Enable"} action={toggle} />
+          <ConfirmButton small label="Delete" question={`Delete ${name}?`} action={remove}>
             {props.consequence}
+            {losesSecrets(before) && " This cannot be undone."}
           </ConfirmButton>
         </>
       )}

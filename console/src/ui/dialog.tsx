@@ -25,7 +25,12 @@ export function Dialog({ title, onClose, footer, wide, children }: DialogProps) 
       ref={element}
       class={wide ? "dialog wide" : "dialog"}
       aria-labelledby={titleId}
-      onClose={(event) => event.currentTarget.isConnected && onClose()}
+      onClose={({ currentTarget: dialog }) => {
+        if (!dialog.isConnected) return;
+        // Its owner may want it to stay.
+        dialog.showModal();
+        onClose();
+      }}
     >
       <header>
         <h2 id={titleId}>{title}</h2>

@@ -1,10 +1,13 @@
 import { useRef, useState } from "preact/hooks";
+import type { Save } from "../../api/saving";
 import { href, navigate } from "../../router";
-import { Button, Card, Loaded, Page, toast } from "../../ui";
+import { Button, Card, Loaded, Page } from "../../ui";
 import { saveDefinition, type Definition } from "../api";
 import { removed, replaced } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
 import { Group, TextField } from "../forms/inputs";
+import { done } from "../forms/save";
+import { undoOf } from "../undo";
 import { ChannelCard } from "./channel-fields";
 import { CHANNEL_KINDS, channelsOf, withChannels } from "./channels";
 import { Editable, useEdited } from "./parts";
@@ -16,20 +19,21 @@ function ContactForm({ stored, reload }: { stored?: Definition<"contact">; reloa
     channelsOf(contact).map((channel, key) => ({ key, channel })),
   );
   const nextKey = useRef(rows.length);
-  const save = async (overwrite: boolean) => {
+  const save: Save = async (saving) => {
     if (rows.length === 0) throw new Error("add a channel on which it can be reached");
     const channels = rows.map((row) => row.channel);
     const saved = await saveDefinition(
       "contact",
       withChannels({ ...contact, name: name.trim() }, channels),
       stored,
-      overwrite,
+      saving,
     );
-    toast(`Saved ${saved.name}`);
+    done(`Saved ${saved.name}`, undoOf(stored, saved));
     navigate("/contacts");
   };
   return (
     <EditForm
+      value={[name, rows.map(({ channel }) => [channel.kind.key, channel.settings])]}
       save={save}
       reload={reload}
       saveLabel="Save the contact"

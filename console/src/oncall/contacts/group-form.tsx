@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
+import type { Save } from "../../api/saving";
 import { useLoad } from "../../load";
 import { href, navigate, useParam } from "../../router";
-import { Card, Field, Loaded, Page, Select, toast } from "../../ui";
+import { Card, Field, Loaded, Page, Select } from "../../ui";
 import {
   listNames,
   saveDefinition,
@@ -13,6 +14,8 @@ import { patched, replaced, type Editing } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
 import { DurationField, Group, More, NameChoices, TextField } from "../forms/inputs";
 import { WeeklyPicker } from "../forms/weekly-picker";
+import { done } from "../forms/save";
+import { undoOf } from "../undo";
 import { Editable, useEdited } from "./parts";
 
 function Members({ value: { contacts }, onChange }: Editing<ContactGroup>) {
@@ -104,18 +107,19 @@ function GroupForm({
   const change = (keys: Partial<ContactGroup>) => setGroup((old) => ({ ...old, ...keys }));
   const names = useLoad((signal) => listNames("contact_group", signal), []);
   const others = (names.data ?? []).filter((name) => name !== group.name);
-  const save = async (overwrite: boolean) => {
+  const save: Save = async (saving) => {
     const saved = await saveDefinition(
       "contact_group",
       { ...group, name: group.name.trim() },
       stored,
-      overwrite,
+      saving,
     );
-    toast(`Saved ${saved.name}`);
+    done(`Saved ${saved.name}`, undoOf(stored, saved));
     navigate("/contacts/groups");
   };
   return (
     <EditForm
+      value={group}
       save={save}
       reload={reload}
       saveLabel="Save the group"

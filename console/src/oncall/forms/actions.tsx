@@ -1,11 +1,13 @@
 // Buttons that change something at once, or after a question. Mere readers see none.
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { useAction } from "../../load";
+import { useRef, useState } from "preact/hooks";
+import { Unanswered, type Save } from "../../api/saving";
+import { askToDrop, mayDropEdits, useLeaveGuard } from "../../leave";
 import { Button, Dialog, ErrorNote } from "../../ui";
+import { failureText, useSave } from "./save";
 
 interface ActionProps {
-  action: () => Promise<unknown>;
+  action: Save;
   kind?: "primary" | "danger" | "quiet";
   small?: boolean;
   label: string;
@@ -13,19 +15,24 @@ interface ActionProps {
 
 /** A refusal opens a dialog, so that it cannot be missed. */
 export function ActionButton({ action, label, ...button }: ActionProps) {
-  const [seen, setSeen] = useState(false);
-  const { busy, error, run } = useAction(() => {
-    setSeen(false);
-    return action();
-  });
+  const { busy, error, run, forget } = useSave();
+  // A refresh may turn Disable into Enable, but a repeat is of what was pressed.
+  const pressed = useRef(action);
+  const press = ({ detail: clicks }: MouseEvent) => {
+    if (clicks < 2 && mayDropEdits()) run((pressed.current = action));
+  };
+  const unanswered = error instanceof Unanswered;
   return (
     <>
-      <Button needs="alerting" {...button} busy={busy} onClick={() => run()}>
+      <Button needs="alerting" {...button} busy={busy} onClick={press}>
         {label}
       </Button>
-      {error !== undefined && !seen && (
-        <Dialog title="That did not work" onClose={() => setSeen(true)}>
-          <ErrorNote error={error} />
+      {error !== undefined && (
+        <Dialog title={unanswered ? "No answer" : "That did not work"} onClose={forget}>
+          <ErrorNote
+            error={failureText(error)}
+            retry={unanswered ? () => run(pressed.current) : undefined}
+          />
         </Dialog>
       )}
     </>
@@ -36,36 +43,36 @@ interface FormDialogProps {
   title: string;
   submitLabel: string;
   danger?: boolean;
+  /** What its fields edit. Once that has changed, the dialog asks before it closes. */
+  value?: unknown;
   /** The dialog closes once this has succeeded. */
-  action: () => Promise<unknown>;
+  action: Save;
   onClose: () => void;
   children: ComponentChildren;
 }
 
-export function FormDialog({
-  title,
-  submitLabel,
-  danger,
-  action,
-  onClose,
-  children,
-}: FormDialogProps) {
-  const { busy, error, run } = useAction(() => action().then(onClose));
+export function FormDialog(props: FormDialogProps) {
+  const { title, submitLabel, danger, value, action, onClose, children } = props;
+  const { busy, error, run, isEdited } = useSave(value);
+  useLeaveGuard(isEdited);
+  const cancel = () => {
+    if (!isEdited() || askToDrop()) onClose();
+  };
   return (
-    <Dialog title={title} onClose={onClose}>
+    <Dialog title={title} onClose={cancel}>
       <form
         class="stack"
         onSubmit={(event) => {
           event.preventDefault();
           event.stopPropagation();
-          run();
+          run((saving) => action(saving).then(onClose));
         }}
       >
         {children}
-        <ErrorNote error={error} />
+        {error !== undefined && <ErrorNote error={failureText(error)} />}
         <div class="row">
           <span class="spacer" />
-          <Button onClick={onClose}>Cancel</Button>
+          <Button onClick={cancel}>Cancel</Button>
           <Button kind={danger ? "danger" : "primary"} type="submit" busy={busy}>
             {submitLabel}
           </Button>
@@ -79,22 +86,28 @@ export function FormDialog({
 export function ConfirmButton(
   props: ActionProps & { question: string; children: ComponentChildren },
 ) {
-  const { action, label, question, children, ...button } = props;
-  const [open, setOpen] = useState(false);
+  const { label, kind, small } = props;
+  // The page may be refreshed while the question is open; the answer is about what was asked.
+  const [asked, setAsked] = useState<typeof props>();
   return (
     <>
-      <Button needs="alerting" {...button} onClick={() => setOpen(true)}>
+      <Button
+        needs="alerting"
+        kind={kind}
+        small={small}
+        onClick={() => mayDropEdits() && setAsked(props)}
+      >
         {label}
       </Button>
-      {open && (
+      {asked && (
         <FormDialog
           danger
-          title={question}
+          title={asked.question}
           submitLabel={label}
-          action={action}
-          onClose={() => setOpen(false)}
+          action={asked.action}
+          onClose={() => setAsked(undefined)}
         >
-          <p>{children}</p>
+          <p>{asked.children}</p>
         </FormDialog>
       )}
     </>

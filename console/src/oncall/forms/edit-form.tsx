@@ -1,16 +1,16 @@
 // The frame of every form that saves something: its buttons, the server's refusal, and conflicts.
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { ApiError, messageOf } from "../../api/client";
+import { messageOf } from "../../api/client";
+import { SavedEarlier, Unanswered, type Save } from "../../api/saving";
 import { may } from "../../api/session";
+import { useLeaveGuard } from "../../leave";
 import { Button, LinkButton, Note } from "../../ui";
-
-/** Someone else has changed what is being saved. */
-export class Conflict extends Error {}
+import { failureText, isConflict, useSave } from "./save";
 
 interface Props {
-  /** With `overwrite`, it saves whatever others have done meanwhile. */
-  save: (overwrite: boolean) => Promise<void>;
+  /** All that its fields edit. Once that has changed, leaving the page asks first. */
+  value: unknown;
+  save: Save;
   /** Starts again from what is stored. */
   reload: () => void;
   saveLabel?: string;
@@ -20,19 +20,30 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function EditForm({ save, reload, saveLabel = "Save", cancelHref, extra, children }: Props) {
-  const [busy, setBusy] = useState(false);
-  const [error, setError] = useState<unknown>();
-  const submit = (overwrite: boolean) => {
-    if (busy) return;
-    setBusy(true);
-    setError(undefined);
-    save(overwrite)
-      .catch(setError)
-      .finally(() => setBusy(false));
-  };
-  const conflict =
-    error instanceof Conflict || (error instanceof ApiError && error.code === "ABORTED");
+function Failure(props: { error: unknown; reload: () => void; overwrite: () => void }) {
+  const { error, reload, overwrite } = props;
+  if (error instanceof Unanswered || error instanceof SavedEarlier)
+    return <Note tone="critical">{failureText(error)}</Note>;
+  if (!isConflict(error)) return <Note tone="critical">Not saved: {messageOf(error)}</Note>;
+  return (
+    <Note tone="warning">
+      <div class="row">
+        <span>Someone changed this while you were editing. Nothing was saved.</span>
+        <Button small onClick={reload}>
+          Load their version
+        </Button>
+        <Button small onClick={overwrite}>
+          Replace it with mine
+        </Button>
+      </div>
+    </Note>
+  );
+}
+
+export function EditForm(props: Props) {
+  const { value, save, reload, saveLabel = "Save", cancelHref, extra, children } = props;
+  const { busy, error, run, isEdited } = useSave(value);
+  useLeaveGuard(isEdited);
   if (!may("alerting")) {
     return (
       <div class="stack edit-form">
@@ -49,28 +60,14 @@ export function EditForm({ save, reload, saveLabel = "Save", cancelHref, extra, 
       onSubmit={(event) => {
         event.preventDefault();
         // A dialog inside it may have a form of its own.
-        if (event.target === event.currentTarget) submit(false);
+        if (event.target === event.currentTarget) run(save);
       }}
     >
       {children}
       <div class="save-bar">
         {error !== undefined && (
           <div aria-live="polite">
-            <Note tone={conflict ? "warning" : "critical"}>
-              {conflict ? (
-                <div class="row">
-                  <span>Someone changed this while you were editing. Nothing was saved.</span>
-                  <Button small onClick={reload}>
-                    Load their version
-                  </Button>
-                  <Button small onClick={() => submit(true)}>
-                    Replace it with mine
-                  </Button>
-                </div>
-              ) : (
-                `Not saved: ${messageOf(error)}`
-              )}
-            </Note>
+            <Failure error={error} reload={reload} overwrite={() => run(save, true)} />
           </div>
         )}
         <div class="row">

@@ -48,6 +48,7 @@ export function RouteDialog({ initial, inherited, choices, onRoute, onClose }: P
     <FormDialog
       title={inherited ? "Route" : "The top route"}
       submitLabel="Done"
+      value={route}
       action={() => Promise.resolve(onRoute(route))}
       onClose={onClose}
     >

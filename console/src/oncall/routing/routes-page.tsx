@@ -1,12 +1,15 @@
 // The workspace's route tree, for the alerts whose rules name no contact group.
 import { useState } from "preact/hooks";
+import type { Save } from "../../api/saving";
 import { useLoadOnce } from "../../load";
-import { Badge, Button, Card, Empty, Loaded, Note, Page, toast } from "../../ui";
+import { Badge, Button, Card, Empty, Loaded, Note, Page } from "../../ui";
 import { listDefinitions, listNames, saveDefinition, type Definition, type Routing } from "../api";
 import { ContactTabs } from "../contacts/parts";
 import { DefinitionActions, DefinitionNotes, FileBadge } from "../definitions";
 import { canonical, textOf } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
+import { done } from "../forms/save";
+import { undoOf } from "../undo";
 import { RouteTree } from "./route-tree";
 import { InhibitionList, TimeList } from "./routing-lists";
 
@@ -69,9 +72,9 @@ function RoutingForm({
 }) {
   const [routing, setRouting] = useState(initial);
   const changed = !stored || canonical(routing) !== canonical(initial);
-  const save = async (overwrite: boolean) => {
-    await saveDefinition("routing", routing, stored, overwrite);
-    toast("Saved the routes");
+  const save: Save = async (saving) => {
+    const saved = await saveDefinition("routing", routing, stored, saving);
+    done("Saved the routes", undoOf(stored, saved, reload));
     reload();
   };
   const actions = stored && (
@@ -89,6 +92,7 @@ function RoutingForm({
     <>
       {stored && <DefinitionNotes of={stored} />}
       <EditForm
+        value={routing}
         save={save}
         reload={reload}
         saveLabel="Save the routes"

@@ -73,6 +73,7 @@ function ItemList({
         <FormDialog
           title={one}
           submitLabel="Done"
+          value={edited.item}
           action={() => Promise.resolve(done(edited))}
           onClose={() => setEdited(undefined)}
         >

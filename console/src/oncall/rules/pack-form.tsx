@@ -1,8 +1,9 @@
 // Applies a pack with its parameters, or changes how it is applied.
 import { useState } from "preact/hooks";
+import type { Save } from "../../api/saving";
 import { useLoadOnce } from "../../load";
 import { href, navigate, useParam } from "../../router";
-import { Button, Card, Checkbox, Loaded, Note, Page, toast } from "../../ui";
+import { Button, Card, Checkbox, Loaded, Note, Page } from "../../ui";
 import {
   saveDefinition,
   type DefinitionHead,
@@ -13,6 +14,8 @@ import {
 import { isObject, patched, textOf, toggled, type Editing } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
 import { TextField } from "../forms/inputs";
+import { done } from "../forms/save";
+import { undoOf } from "../undo";
 import { BacktestCard, useBacktest } from "./backtest";
 import { alertNames, loadPacks } from "./packs-page";
 import { ruleCrumbs } from "./rule-state";
@@ -87,13 +90,14 @@ function PackForm({
     value: use,
     onChange: (change: Partial<TemplateUse>) => setUse((old) => patched(old, change)),
   };
-  const save = async (overwrite: boolean) => {
-    const { name } = await saveDefinition("template_use", use, stored, overwrite);
-    toast(stored ? `Saved ${name}` : `Applied ${pack.name}`);
-    navigate("/rules", { group: name });
+  const save: Save = async (saving) => {
+    const saved = await saveDefinition("template_use", use, stored, saving);
+    done(stored ? `Saved ${saved.name}` : `Applied ${pack.name}`, undoOf(stored, saved));
+    navigate("/rules", { group: saved.name });
   };
   return (
     <EditForm
+      value={use}
       save={save}
       reload={reload}
       saveLabel={stored ? "Save" : "Apply the pack"}

@@ -1,9 +1,10 @@
 // The form for a threshold rule, a PromQL rule or a recording rule.
 import { useState } from "preact/hooks";
+import type { Save, Saving } from "../../api/saving";
 import { PromqlEditor } from "../../editor";
 import { useLoadOnce } from "../../load";
 import { navigate } from "../../router";
-import { Card, Field, Segmented, toast } from "../../ui";
+import { Card, Field, Segmented } from "../../ui";
 import {
   getDefinition,
   LEVELS,
@@ -15,7 +16,7 @@ import {
   type RuleGroup,
 } from "../api";
 import { patched, type Editing } from "../forms/edit";
-import { Conflict, EditForm } from "../forms/edit-form";
+import { EditForm } from "../forms/edit-form";
 import {
   ChoiceField,
   DurationField,
@@ -24,6 +25,8 @@ import {
   optionsOf,
   SuggestInput,
 } from "../forms/inputs";
+import { Conflict, done } from "../forms/save";
+import { undoOf } from "../undo";
 import { sentenceCase } from "../words";
 import { NameField, OtherPairs, RareFields, WordsCard } from "./detail-fields";
 import { fromDraft, lacking, toDraft, typeOf, withRule, type RuleType } from "./draft";
@@ -82,20 +85,31 @@ async function saveRule(
   interval: string | undefined,
   rule: Rule,
   original: Rule | undefined,
-  overwrite: boolean,
+  saving: Saving,
 ) {
-  const stored = await unlessMissing(getDefinition("rule_group", name));
+  const stored = await saving.read(`group ${name}`, () =>
+    unlessMissing(getDefinition("rule_group", name)),
+  );
   if (stored?.file)
     throw new Error(`the group ${name} is defined in ${stored.file}; give another name`);
-  const placed = withRule(stored?.rule_group ?? { name, rules: [] }, rule, original, overwrite);
+  const placed = withRule(
+    stored?.rule_group ?? { name, rules: [] },
+    rule,
+    original,
+    saving.overwrite,
+  );
   if (!placed) throw new Conflict();
   const saved = await saveDefinition(
     "rule_group",
     patched(placed.group, interval === undefined ? {} : { interval }),
     stored,
+    saving,
   );
-  toast([`Saved ${rule.alert ?? rule.record}`, ...saved.warnings].join(". "));
-  return (await listRules({ group: name })).find((each) => each.index === placed.index)?.id;
+  done([`Saved ${rule.alert ?? rule.record}`, ...saved.warnings].join(". "), undoOf(stored, saved));
+  // It is saved, whether or not its page can be found.
+  return (await listRules({ group: name }).catch(() => [])).find(
+    (each) => each.index === placed.index,
+  )?.id;
 }
 
 export function RuleForm({
@@ -134,22 +148,22 @@ export function RuleForm({
       editing.onChange({ levels: { warning: { op: ">" } } });
     setType(next as RuleType);
   };
-  const save = async (overwrite: boolean) => {
+  const save: Save = async (saving) => {
     const lacks = lacking(rule, type);
     if (lacks) throw new Error(`the rule needs ${lacks}`);
-    const id = await saveRule(
-      group.name,
-      ownInterval,
-      rule,
-      stored ? initial : undefined,
-      overwrite,
-    );
+    const id = await saveRule(group.name, ownInterval, rule, stored ? initial : undefined, saving);
     navigate(id ? "/rules/show" : "/rules", { id });
   };
   const alerting = type !== "recording";
   const others = (existing?.rules.length ?? 0) - Number(stored);
   return (
-    <EditForm save={save} reload={reload} saveLabel="Save the rule" cancelHref={cancelHref}>
+    <EditForm
+      value={[rule, groupName, interval]}
+      save={save}
+      reload={reload}
+      saveLabel="Save the rule"
+      cancelHref={cancelHref}
+    >
       <div class="rule-form">
         <div class="stack">
           <Card

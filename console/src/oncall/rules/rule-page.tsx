@@ -1,6 +1,7 @@
 // One rule: what it does, how it is doing, and why it told whom.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import type { Save } from "../../api/saving";
 import { formatDuration } from "../../format/time";
 import { formatCount } from "../../format/values";
 import { useLoad, type Load } from "../../load";
@@ -18,13 +19,13 @@ import {
   Note,
   Page,
   Time,
-  toast,
 } from "../../ui";
 import { listRules, type RuleStatus } from "../api";
 import { Facts, YamlButton } from "../definitions";
 import { Findings } from "../findings";
 import { ConfirmButton } from "../forms/actions";
 import { listOf } from "../forms/edit";
+import { done } from "../forms/save";
 import { describeWindows } from "../weekly";
 import { BacktestCard, useBacktest } from "./backtest";
 import { RuleCharts } from "./rule-chart";
@@ -52,9 +53,8 @@ export function NoSuchRule() {
 
 function Actions({ rule, onChanged }: { rule: RuleStatus; onChanged: () => void }) {
   const { id, name, group, file, template } = rule;
-  const remove = async () => {
-    await deleteRule(rule);
-    toast(`Deleted ${name}`);
+  const remove: Save = async (saving) => {
+    done(`Deleted ${name}`, await deleteRule(rule, saving));
     navigate("/rules");
   };
   return (

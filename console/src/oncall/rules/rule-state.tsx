@@ -1,9 +1,18 @@
 import { rpc } from "../../api/client";
+import type { Save, Saving } from "../../api/saving";
 import { href } from "../../router";
-import { Badge, Tabs, toast, type Tone } from "../../ui";
-import { getDefinition, saveDefinition, type Finding, type RuleStatus } from "../api";
+import { Badge, Tabs, type Tone } from "../../ui";
+import {
+  getDefinition,
+  saveDefinition,
+  type Definition,
+  type Finding,
+  type RuleStatus,
+} from "../api";
 import { ActionButton } from "../forms/actions";
 import { removed, replaced } from "../forms/edit";
+import { done } from "../forms/save";
+import { undoOf } from "../undo";
 
 export const ruleHref = ({ id }: { id: string }): string => href("/rules/show", { id });
 
@@ -66,27 +75,36 @@ export async function loadStored(status: RuleStatus, signal?: AbortSignal) {
   return { stored, rule };
 }
 
-/** The group goes too if this was its last rule. */
-export async function deleteRule(status: RuleStatus): Promise<void> {
-  const { stored } = await loadStored(status);
+const readStored = (status: RuleStatus, saving: Saving) =>
+  saving.read("group", () => loadStored(status));
+
+/** The group goes too if this was its last rule. Returns the way back. */
+export async function deleteRule(status: RuleStatus, saving: Saving): Promise<Save | undefined> {
+  const { stored } = await readStored(status, saving);
   const rules = removed(stored.rule_group.rules, status.index);
   const { kind, name, version } = stored;
-  if (rules.length > 0) await saveDefinition("rule_group", { ...stored.rule_group, rules }, stored);
-  else await rpc("DefinitionService/Delete", { kind, name, version });
+  if (rules.length > 0) {
+    const group = { ...stored.rule_group, rules };
+    return undoOf(stored, await saveDefinition("rule_group", group, stored, saving));
+  }
+  await saving.write("DefinitionService/Delete", { kind, name, version });
+  return undoOf(stored, undefined);
 }
 
 /** Returns whether the whole group is disabled. */
-async function setDisabled(status: RuleStatus, disabled: boolean): Promise<boolean | undefined> {
+async function setDisabled(status: RuleStatus, disabled: boolean, saving: Saving) {
   if (status.template) {
     const request = { kind: "template_use", name: status.group, rule: status.name, disabled };
-    return (
-      await rpc<{ template_use: { disabled: boolean } }>("DefinitionService/SetDisabled", request)
-    ).template_use.disabled;
+    const saved = await saving.write<Definition<"template_use">>(
+      "DefinitionService/SetDisabled",
+      request,
+    );
+    return saved.template_use.disabled;
   }
   // SetDisabled would also change the rule's namesakes.
-  const { stored, rule } = await loadStored(status);
+  const { stored, rule } = await readStored(status, saving);
   const rules = replaced(stored.rule_group.rules, status.index, { ...rule, disabled });
-  await saveDefinition("rule_group", { ...stored.rule_group, rules }, stored);
+  await saveDefinition("rule_group", { ...stored.rule_group, rules }, stored, saving);
   return stored.rule_group.disabled;
 }
 
@@ -101,11 +119,13 @@ export function DisableButton({
 }) {
   if (rule.file) return null;
   const disable = rule.state !== "disabled";
-  const action = async () => {
-    const groupIsOff = await setDisabled(rule, disable).finally(onDone);
+  const action: Save = async (saving) => {
+    const groupIsOff = await setDisabled(rule, disable, saving).finally(onDone);
     if (groupIsOff)
       throw new Error(`Its whole group, ${rule.group}, is disabled. Enable that under Groups.`);
-    toast(`${disable ? "Disabled" : "Enabled"} ${rule.name}`);
+    done(`${disable ? "Disabled" : "Enabled"} ${rule.name}`, (undoing) =>
+      setDisabled(rule, !disable, undoing),
+    );
   };
   return <ActionButton small={small} label={disable ? "Disable" : "Enable"} action={action} />;
 }

@@ -1,6 +1,7 @@
 // Makes a silence, or changes one.
 import { useState } from "preact/hooks";
 import { rpc } from "../../api/client";
+import type { Save } from "../../api/saving";
 import { identity } from "../../api/session";
 import { toLocalInput, viewerZone } from "../../format/time";
 import { plural } from "../../format/values";
@@ -91,14 +92,16 @@ function SilenceForm({ initial, reload }: { initial: Silence; reload: () => void
   const weekly = timing === "weekly";
   const fromNow = DURATIONS.includes(timing);
 
-  const save = async (overwrite: boolean) => {
+  const save: Save = async (saving) => {
     if (silence.matchers.length === 0)
       throw new Error("add a matcher, to say which alerts it is for");
     if (weekly && silence.windows.length === 0) throw new Error("mark the hours in which it holds");
     const { id } = silence;
-    const { version } = overwrite ? await rpc<Silence>("SilenceService/Get", { id }) : silence;
+    const { version } = saving.overwrite
+      ? await rpc<Silence>("SilenceService/Get", { id })
+      : silence;
     const begun = silence.state === "active" ? initial.starts_at : "";
-    await rpc(`SilenceService/${id ? "Update" : "Create"}`, {
+    await saving.write(`SilenceService/${id ? "Update" : "Create"}`, {
       ...silence,
       version,
       windows: weekly ? silence.windows : [],
@@ -112,6 +115,7 @@ function SilenceForm({ initial, reload }: { initial: Silence; reload: () => void
   return (
     <div class="columns">
       <EditForm
+        value={[silence, timing]}
         save={save}
         reload={reload}
         saveLabel={silence.id ? "Save" : "Silence"}
