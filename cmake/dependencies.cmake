@@ -13,7 +13,7 @@ find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 foreach(module rocksdb protobuf re2 snappy simdjson yaml-cpp jemalloc libcurl libnats libxxhash
-               libzstd icu-uc libcares)
+               libzstd icu-uc libcares libsodium pugixml)
   pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
 endforeach()
 pkg_check_modules(grpcpp REQUIRED IMPORTED_TARGET grpc++)

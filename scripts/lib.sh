@@ -10,7 +10,7 @@ BUILD_PACKAGES=(
   libabsl-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgrpc++-dev
   libjemalloc-dev libnats-dev libprotobuf-dev libprotozero-dev libre2-dev librocksdb-dev
   libsimdjson-dev libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
-  libc-ares-dev libcsv-dev libicu-dev zlib1g-dev
+  libc-ares-dev libcsv-dev libicu-dev libpugixml-dev libsodium-dev zlib1g-dev
 )
 TEST_PACKAGES=(
   curl dpkg-dev file iproute2 libbenchmark-dev libfaketime libgmock-dev libgtest-dev openssl
@@ -25,8 +25,9 @@ PEER_PACKAGES=(
 # They come from Debian's testing release, because Debian 12's are years old. No version is named,
 # since a mirror keeps only the newest.
 PEER_RELEASE=forky
-# Debian has no Kubernetes API server, so these come from conda-forge, if micromamba is installed.
-KUBERNETES_PACKAGES=(etcd kubernetes-client kubernetes-helm kubernetes-server)
+# Debian has no Kubernetes API server and no MinIO, so these come from conda-forge, if micromamba is
+# installed.
+CONDA_PACKAGES=(etcd kubernetes-client kubernetes-helm kubernetes-server minio-server)
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -114,17 +115,17 @@ unpack_peers() (
   echo "$wanted" >"$peers/packages"
 )
 
-# Leaves the programs in build/peers/kubernetes/bin.
-install_kubernetes() {
-  local prefix=$BUILD/peers/kubernetes wanted=${KUBERNETES_PACKAGES[*]}
+# Leaves the programs in build/peers/conda/bin.
+install_conda_peers() {
+  local prefix=$BUILD/peers/conda wanted=${CONDA_PACKAGES[*]}
   [ "$(cat "$prefix/packages" 2>/dev/null)" != "$wanted" ] || return 0
   if ! command -v micromamba >/dev/null; then
-    say "micromamba is not on the PATH, so the tests that need Kubernetes or Helm will be skipped"
+    say "micromamba is not on the PATH, so the tests that need Kubernetes, Helm or MinIO will be skipped"
     return 0
   fi
   say "installing $wanted of conda-forge under build/peers"
   micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-    "${KUBERNETES_PACKAGES[@]}" >&2
+    "${CONDA_PACKAGES[@]}" >&2
   echo "$wanted" >"$prefix/packages"
 }
 

@@ -1,5 +1,8 @@
 #include "storage/data_folder.h"
 
+#include <sys/stat.h>
+
+#include <cerrno>
 #include <fstream>
 #include <string>
 
@@ -75,6 +78,13 @@ absl::Status RequireUnusedFolder(const std::filesystem::path& path) {
     if (absl::Status status = CheckUnused(path); !absl::IsFailedPrecondition(status)) return status;
   }
   return FailedPrecondition("{} is not empty; choose an empty or new folder", path.string());
+}
+
+absl::Status MakePrivateFolder(const std::filesystem::path& path) {
+  std::error_code ignored;  // the next step reports the cause
+  std::filesystem::create_directories(path.parent_path(), ignored);
+  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return SystemFailure("create", path);
+  return SyncPath(path / "..");
 }
 
 absl::Status WriteFormat(const std::filesystem::path& path) {

@@ -26,6 +26,9 @@ absl::StatusOr<DataFolder> OpenDataFolder(const std::filesystem::path& path);
 
 // Creates `path` if it is missing. FailedPrecondition if it holds anything, even a data folder.
 absl::Status RequireUnusedFolder(const std::filesystem::path& path);
+// Readable only by its owner, since a copy of the state holds the secrets of contacts. It may
+// exist.
+absl::Status MakePrivateFolder(const std::filesystem::path& path);
 // Makes a data folder of `path`, whose contents are complete and of this format.
 absl::Status WriteFormat(const std::filesystem::path& path);
 

@@ -35,8 +35,8 @@ struct Request {
   std::string url;
   TextPairs headers;
   std::string body;
-  // The URL must then have no query, and a path that needs no encoding: libcurl 7.88 signs both as
-  // they are written.
+  // libcurl 7.88 signs the path and the query as they are written, so they must be in AWS's
+  // canonical form.
   std::optional<AwsSigning> aws_signing;
 
   // For the whole exchange; 0 means no limit.

@@ -11,7 +11,7 @@
 
 struct XXH3_state_s;
 
-namespace tocsin::cli {
+namespace tocsin {
 
 // The 128-bit XXH3 of some bytes, as 32 hexadecimal digits.
 class ContentChecksum {
@@ -34,6 +34,8 @@ struct BackupManifest {
     // As in SentFile.
     std::string fingerprint;
     std::string name;
+    // In a bucket, the objects that hold its bytes, in order.
+    std::vector<std::string> pieces;
   };
 
   std::vector<File> files;
@@ -45,4 +47,4 @@ struct BackupManifest {
   static absl::StatusOr<BackupManifest> Decode(std::string_view text);
 };
 
-}  // namespace tocsin::cli
+}  // namespace tocsin

@@ -1,6 +1,9 @@
-#include "cli/admin/backup_manifest.h"
+#include "storage/backup/manifest.h"
 
 #include <xxhash.h>
+
+#include <algorithm>
+#include <span>
 
 #include "base/numbers.h"
 #include "base/status.h"
@@ -8,7 +11,7 @@
 #include "storage/data_folder.h"
 #include "storage/snapshot.h"
 
-namespace tocsin::cli {
+namespace tocsin {
 namespace {
 
 constexpr size_t kChecksumDigits = 32;
@@ -62,8 +65,10 @@ uint64_t BackupManifest::Bytes() const {
 std::string BackupManifest::Encode() const {
   std::string text = ManifestHeading() + "\n";
   for (const File& file : files) {
-    text += fmt::format("{} {} {} {}\n", file.checksum, file.size, file.name,
+    text += fmt::format("{} {} {} {}", file.checksum, file.size, file.name,
                         file.fingerprint.empty() ? "-" : file.fingerprint);
+    for (const std::string& piece : file.pieces) text += " " + piece;
+    text += '\n';
   }
   return text + ManifestEnding(text);
 }
@@ -80,16 +85,18 @@ absl::StatusOr<BackupManifest> BackupManifest::Decode(std::string_view text) {
   BackupManifest manifest;
   for (size_t i = 1; i < lines.size(); ++i) {
     const std::vector<std::string_view> fields = Split(lines[i], ' ');
-    const int64_t size = fields.size() == 4 ? ParseInt(fields[1]).value_or(-1) : -1;
-    if (size < 0 || !ContentChecksum::IsOne(fields[0]) || !IsSafeFileName(fields[2])) {
+    const int64_t size = fields.size() >= 4 ? ParseInt(fields[1]).value_or(-1) : -1;
+    if (size < 0 || !ContentChecksum::IsOne(fields[0]) || !IsSafeFileName(fields[2]) ||
+        !std::ranges::all_of(std::span(fields).subspan(4), ContentChecksum::IsOne)) {
       return DataLoss("line {} does not describe a file of a data folder", i + 1);
     }
     manifest.files.push_back({.checksum = std::string(fields[0]),
                               .size = static_cast<uint64_t>(size),
                               .fingerprint = std::string(fields[3] == "-" ? "" : fields[3]),
-                              .name = std::string(fields[2])});
+                              .name = std::string(fields[2]),
+                              .pieces = {fields.begin() + 4, fields.end()}});
   }
   return manifest;
 }
 
-}  // namespace tocsin::cli
+}  // namespace tocsin
