@@ -111,7 +111,7 @@ void AddApis(Node& node, const HttpServer& server, Apis& apis) {
   const auto after_deletion = [&node] {
     node.ingester().NoteDeletions(node.store_admin().Stats().deletions);
   };
-  AddOperateRoutes({node.store_admin(), reads, node.Backup(), after_deletion}, apis.http);
+  AddOperateRoutes({node.store_admin(), reads, node.backup_source(), after_deletion}, apis.http);
   AddIngestRoutes(node.ingester(), apis.http);
   AddWriteService(node.ingester(), apis.http, apis.grpc);
   AddReadApi(reads, apis.http, apis.rpc);

@@ -15,6 +15,7 @@
 #include "server/ingest/replica_election.h"
 #include "server/ingest/scrape/scrape_config.h"
 #include "server/node/alertmanagers.h"
+#include "server/node/scheduled_backups.h"
 #include "server/operator/settings.h"
 #include "server/remote/write/config.h"
 #include "storage/store_options.h"
@@ -31,6 +32,7 @@ struct Config {
   std::optional<DeduplicationConfig> deduplication;
   std::vector<remote::DestinationConfig> remote_write;
   OtlpConfig otlp;
+  std::optional<BackupSchedule> backup;
   WorkspaceLimitMap workspaces;
   size_t max_exemplars = kDefaultMaxExemplars;
   // Of samples, if the file gives them. 0 bytes is no limit.

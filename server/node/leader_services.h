@@ -62,6 +62,7 @@ class LeaderServices {
   void Stop();
 
   KeyValueStore& state() { return *environment_.state; }
+  std::shared_ptr<KeyValueStore> shared_state() const { return environment_.state; }
   rules::Alerting& alerting() { return *alerting_; }
   rules::Definitions& definitions() { return *definitions_; }
   // The store's descriptions of metrics, and those of what rules record.

@@ -88,9 +88,14 @@ Node::Node(ServeOptions options, const Clock& clock)
       config_loaded_(started_),
       tokens_(clock, options_.network.allow_remote_access, options_.file_tokens),
       engine_(options_.query, &pool_),
-      objects_(clock) {}
+      objects_(clock),
+      scheduled_backups_(clock, [this] {
+        const auto current = leader_services();
+        return current == nullptr ? nullptr : current->shared_state();
+      }) {}
 
 Node::~Node() {
+  scheduled_backups_.Stop();
   if (remote_writer_) remote_writer_->Stop();
   // The cluster's threads use members that are destroyed before it.
   if (cluster_ != nullptr) cluster_->Stop();
@@ -142,6 +147,8 @@ absl::Status Node::OpenStores(const std::function<bool(Millis)>& pause) {
     store_ = own_store_.get();
     store_admin_ = own_store_.get();
   }
+  backup_source_ = WholeBackups(cluster_ == nullptr ? LocalBackup(*own_store_, *own_state_, folder_)
+                                                    : cluster::ClusterBackup(*cluster_));
   // Only now is it certain that no other process uses the folder.
   std::error_code ignored;
   std::filesystem::remove_all(folder_.scratch, ignored);
@@ -160,6 +167,7 @@ void Node::Use(Config config) {
   ingester_->Deduplicate(config.deduplication);
   ingester_->ConfigureOtlp(config.otlp);
   remote_writer_->Apply(config.remote_write);
+  scheduled_backups_.Configure(config.backup);
   if (options_.shadow && !config.remote_write.empty()) {
     LogWarning("--shadow does not stop remote_write, so its destination may get samples twice");
   }
@@ -324,11 +332,6 @@ void Node::NoteStall() {
   if (const auto current = leader_services()) current->alerting().NoteStall();
 }
 
-BackupSource Node::Backup() {
-  return cluster_ == nullptr ? LocalBackup(*own_store_, *own_state_, folder_)
-                             : cluster::ClusterBackup(*cluster_);
-}
-
 absl::StatusOr<std::vector<MetricMetadata>> Node::Metadata(std::string_view workspace) {
   if (cluster_ == nullptr) return leader_services()->Metadata(workspace);
   auto all = cluster::MetadataFromLeader(cluster_->context(), workspace);
@@ -354,6 +357,7 @@ void Node::Start() {
   cluster_ == nullptr ? leader_services()->Start() : cluster_->Start();
   object_follower_.emplace("following the operator's objects", kMaintenancePause, clock_,
                            [this] { return FollowObjects(); });
+  scheduled_backups_.Start(backup_source_);
 }
 
 void Node::StartScraping() {
@@ -365,6 +369,7 @@ void Node::StartScraping() {
 }
 
 absl::Status Node::Stop() {
+  scheduled_backups_.Stop();
   objects_.Stop();
   object_follower_.reset();
   scraper_->Stop();

@@ -20,6 +20,7 @@
 #include "server/ingest/scrape/scraper.h"
 #include "server/node/leader_services.h"
 #include "server/node/retentions.h"
+#include "server/node/scheduled_backups.h"
 #include "server/operator/follower.h"
 #include "server/remote/write/remote_writer.h"
 
@@ -70,7 +71,8 @@ class Node final : private cluster::Host {
   cluster::Cluster* cluster() { return cluster_.get(); }
   // Null on a node of a cluster that does not lead.
   std::shared_ptr<LeaderServices> leader_services() const;
-  BackupSource Backup();
+  const BackupSource& backup_source() const { return backup_source_; }
+  const ScheduledBackups& scheduled_backups() const { return scheduled_backups_; }
   absl::StatusOr<std::vector<MetricMetadata>> Metadata(std::string_view workspace);
 
   rules::TraceUrl trace_url() const;
@@ -144,6 +146,8 @@ class Node final : private cluster::Host {
   mutable absl::Mutex leader_mutex_;
   std::shared_ptr<LeaderServices> leader_services_ ABSL_GUARDED_BY(leader_mutex_);
   std::optional<scrape::Scraper> scraper_;
+  BackupSource backup_source_;
+  ScheduledBackups scheduled_backups_;
   std::optional<PeriodicTask> syncer_;
   std::optional<PeriodicTask> maintainer_;
   std::optional<PeriodicTask> retention_updater_;

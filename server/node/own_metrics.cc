@@ -222,6 +222,16 @@ void AddRemoteWriteMetrics(std::vector<remote::DestinationStats> all, MayNameWor
   }
 }
 
+void AddBackupMetrics(const std::optional<BackupStats>& stats, MetricsPage& page) {
+  if (!stats) return;
+  page.Metric("backup_last_success_timestamp_seconds",
+              "When the latest complete scheduled backup began; 0 if there is none.")
+      .Value(InSeconds(stats->succeeded));
+  page.Metric("backup_due_timestamp_seconds", "When the next one should begin.")
+      .Value(InSeconds(stats->due));
+  page.Metric("backup_failures_total", "Scheduled backups that failed.").Value(stats->failures);
+}
+
 void AddQueryMetrics(const query::EngineStats& stats, MetricsPage& page) {
   page.Metric("queries_running", "Queries that are running.").Value(stats.running);
   page.Metric("queries_waiting", "Queries that wait for a slot.").Value(stats.waiting);
@@ -285,6 +295,7 @@ std::string OwnMetrics(Node& node, const HttpServer& http, MayNameWorkspace may_
   AddStoreMetrics(node.store_admin(), stats, page);
   AddRefusalMetrics(node.store_admin(), may_name, page);
   AddRemoteWriteMetrics(node.remote_writer().Stats(), may_name, page);
+  AddBackupMetrics(node.scheduled_backups().Stats(), page);
   AddQueryMetrics(node.engine().stats(), page);
   const std::shared_ptr<LeaderServices> leader_services = node.leader_services();
   if (leader_services != nullptr) AddAlertingMetrics(*leader_services, page);

@@ -69,6 +69,7 @@ std::vector<Problem> LocalProblems(Node& node, std::string_view workspace) {
   }
   add(SeriesLimitProblems(store.Refusals(), workspace));
   add(node.retentions().Problems(workspace));
+  add(node.scheduled_backups().Problems());
   add(node.remote_writer().Problems(workspace));
   if (node.cluster() != nullptr) {
     const v1::ClusterStatus status = cluster::StatusOfCluster(*node.cluster(), /*with_logs=*/false);

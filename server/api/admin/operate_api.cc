@@ -63,8 +63,7 @@ absl::Status StreamBackup(const BackupSource& source, std::string_view fingerpri
   const absl::Status sent = source(skip, write);
   // The frame that names a damaged file must go out before the reply breaks off.
   if (absl::IsDataLoss(sent)) body.Flush().IgnoreError();
-  RETURN_IF_ERROR(sent);
-  return SendLastFrame(write);
+  return sent;
 }
 
 }  // namespace
@@ -86,9 +85,18 @@ BackupSource LocalBackup(Store& store, const KeyValueStore& state, const DataFol
   };
 }
 
+BackupSource WholeBackups(BackupSource folders) {
+  return [folders = std::move(folders), busy = std::make_shared<std::atomic<bool>>()](
+             const StringSet& skip, WriteBytes write) {
+    return RunAlone(*busy, "backup", [&] {
+      RETURN_IF_ERROR(folders(skip, write));
+      return SendLastFrame(write);
+    });
+  };
+}
+
 void AddOperateRoutes(const OperateContext& context, HttpRouter& router) {
   const auto deleting = std::make_shared<std::atomic<bool>>();
-  const auto backing_up = std::make_shared<std::atomic<bool>>();
   for (const std::string_view method : {"POST", "PUT"}) {
     router.Add(method, kDeleteSeriesPath,
                [context, deleting](const HttpRequest& http) {
@@ -96,11 +104,10 @@ void AddOperateRoutes(const OperateContext& context, HttpRouter& router) {
                },
                {.render_error = PrometheusError});
   }
-  router.Add("POST", kBackupPath, [source = context.backup, backing_up](const HttpRequest& http) {
+  router.Add("POST", kBackupPath, [source = context.backup](const HttpRequest& http) {
     return HttpResponse{.content_type = "application/octet-stream",
-                        .stream = [source, backing_up, &http](HttpBodyWriter& body) {
-                          return RunAlone(*backing_up, "backup",
-                                          [&] { return StreamBackup(source, http.body, body); });
+                        .stream = [source, &http](HttpBodyWriter& body) {
+                          return StreamBackup(source, http.body, body);
                         }};
   });
 }

@@ -27,11 +27,15 @@ using BackupSource = std::function<absl::Status(
 // The stores must outlive it.
 BackupSource LocalBackup(Store& store, const KeyValueStore& state, const DataFolder& folder);
 
+// Ends each backup of `folders` with the last frame. Thread-safe: it refuses a backup while another
+// is running.
+BackupSource WholeBackups(BackupSource folders);
+
 // What it refers to must outlive the routes.
 struct OperateContext {
   StoreAdmin& store;
   ReadContext reads;
-  BackupSource backup;
+  BackupSource backup;                   // from WholeBackups
   std::function<void()> after_deletion;  // also after one that failed
 };
 
