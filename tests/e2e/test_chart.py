@@ -10,9 +10,9 @@ import yaml
 from support.chart import CHART, Pod, Release, ServerPod
 from support.command_line import CommandLine
 from support.exporter import Exporter
-from support.kubernetes import ApiServer, documents, kubernetes_binary, pod
+from support.kubernetes import ApiServer, documents, pod
 from support.own_network import in_own_network
-from support.paths import shared
+from support.paths import shared, conda_binary
 from support.waiting import wait_until
 
 QUICK = {"scrape": {"interval": "1s"}, "extraArgs": ["--rules.grace=0s"]}
@@ -240,7 +240,7 @@ def test_the_cluster_forms_scrapes_and_pages(api, start, serve, receiver):
 
 
 def helm(*arguments: object) -> subprocess.CompletedProcess:
-    return subprocess.run([kubernetes_binary("helm"), *arguments], capture_output=True, text=True, timeout=60)
+    return subprocess.run([conda_binary("helm"), *arguments], capture_output=True, text=True, timeout=60)
 
 
 @pytest.mark.parametrize(

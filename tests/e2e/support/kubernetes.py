@@ -7,23 +7,13 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-import pytest
 import requests
 import yaml
 
 from .certificates import Authority
-from .paths import PEERS, shared
+from .paths import conda_binary, shared
 from .process import Process, free_address
 from .waiting import wait_until
-
-PROGRAMS = PEERS / "kubernetes/bin"
-
-
-def kubernetes_binary(name: str) -> Path:
-    """etcd, helm, kube-apiserver or kubectl. Skips the test if it is absent."""
-    if not (PROGRAMS / name).exists():
-        pytest.skip(f"{name} is absent: scripts/test installs it when micromamba is on the PATH")
-    return PROGRAMS / name
 
 
 class Loader(yaml.CSafeLoader):
@@ -47,7 +37,7 @@ class Etcd(Process):
 
     def command(self) -> list[str]:
         return [
-            str(kubernetes_binary("etcd")),
+            str(conda_binary("etcd")),
             f"--listen-client-urls={self.url}",
             f"--advertise-client-urls={self.url}",
             f"--listen-peer-urls={self.peer_url}",
@@ -77,7 +67,7 @@ class ApiServer(Process):
 
     def command(self) -> list[str]:
         return [
-            str(kubernetes_binary("kube-apiserver")),
+            str(conda_binary("kube-apiserver")),
             f"--etcd-servers={self.etcd.url}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
@@ -187,7 +177,7 @@ class ApiServer(Process):
 
     def run(self, program: str, *arguments: object) -> str:
         """What kubectl or helm prints for the admin. It must succeed."""
-        command = [kubernetes_binary(program), f"--kubeconfig={self.kubeconfig()}", *map(str, arguments)]
+        command = [conda_binary(program), f"--kubeconfig={self.kubeconfig()}", *map(str, arguments)]
         result = subprocess.run(command, env={"HOME": str(self.home)}, capture_output=True, text=True, timeout=120)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout

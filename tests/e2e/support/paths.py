@@ -25,6 +25,14 @@ def peer_binary(name: str) -> Path:
     return Path(found)
 
 
+def conda_binary(name: str) -> Path:
+    """etcd, helm, kube-apiserver, kubectl or minio. Skips the test if it is absent."""
+    path = PEERS / "conda/bin" / name
+    if not path.exists():
+        pytest.skip(f"{name} is absent: scripts/test installs it when micromamba is on the PATH")
+    return path
+
+
 def shared(relative: str) -> Path:
     """A path in the data kept beside the checkout. Skips the test if it is absent."""
     path = ROOT.parent / "shared" / relative
