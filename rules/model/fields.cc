@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "rules/model/objective.h"
 
 namespace tocsin::rules {
 namespace {
@@ -127,10 +128,23 @@ absl::Status ReadGroupSettings(const YamlNode& node, RuleGroup& group, RuleDefau
 absl::Status ReadRules(const YamlNode& list, const RuleDefaults& defaults, RuleGroup& group,
                        std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(const std::vector<YamlNode> items, list.Items());
-  for (const YamlNode& item : items) {
-    ASSIGN_OR_RETURN(Rule rule, ParseRule(item, defaults, warnings));
-    group.rules.push_back(std::make_shared<const Rule>(std::move(rule)));
+  std::vector<Rule> rules;
+  std::vector<Objective> objectives;
+  ptrdiff_t after_objectives = 0;
+  for (size_t item = 0; item < items.size(); ++item) {
+    if (IsObjective(items[item])) {
+      ASSIGN_OR_RETURN(objectives.emplace_back(), ParseObjective(items[item]));
+      objectives.back().item = item;
+      after_objectives = std::ssize(rules);
+    } else {
+      ASSIGN_OR_RETURN(rules.emplace_back(), ParseRule(items[item], defaults, warnings));
+      rules.back().item = item;
+    }
   }
+  // The rules of all objectives take the place of the last.
+  ASSIGN_OR_RETURN(const std::vector<Rule> made, CompileObjectives(objectives, defaults, warnings));
+  rules.insert(rules.begin() + after_objectives, made.begin(), made.end());
+  for (Rule& rule : rules) group.rules.push_back(std::make_shared<const Rule>(std::move(rule)));
   return absl::OkStatus();
 }
 

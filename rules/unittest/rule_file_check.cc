@@ -28,7 +28,8 @@ void AddFurtherErrors(const YamlNode& node, std::vector<std::string>& errors) {
   for (const YamlNode& group : ItemsOrNone(node["groups"])) {
     AddErrorOnce(ParseRuleGroup(group, ignored).status(), errors);
     for (const YamlNode& rule : ItemsOrNone(group["rules"])) {
-      AddErrorOnce(ParseRule(rule, {}, ignored).status(), errors);
+      RuleGroup alone;
+      AddErrorOnce(ReadRules(group["rules"].WithItems({rule}), {}, alone, ignored), errors);
     }
   }
   // Where Kubernetes keeps them.
