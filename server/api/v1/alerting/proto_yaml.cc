@@ -22,7 +22,8 @@ using AnyMessage = google::protobuf::Message;
 // Maps have no order on the wire. What names an item reads best at its top.
 void SortEntries(YamlValue& map) {
   std::ranges::sort(map.children, {}, [](const YamlValue& entry) {
-    return std::pair(entry.key != "name" && entry.key != "alert" && entry.key != "record",
+    return std::pair(entry.key != "name" && entry.key != "alert" && entry.key != "record" &&
+                         entry.key != "objective",
                      std::string_view(entry.key));
   });
 }
