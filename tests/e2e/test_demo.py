@@ -56,9 +56,10 @@ def test_the_inbox_refuses_what_is_not_a_notice(demo):
     assert reply.status_code == 400 and "webhook" in reply.text
 
 
-def test_three_incidents_reach_the_inbox_and_healthy_work_does_not(demo):
+def test_the_incidents_reach_the_inbox_and_healthy_work_does_not(demo):
     incidents = [
         {"alertname": "GpuOverheating", "training_job": "llm-pretrain", "node": "sim-gpu-02", "gpu": "5"},
+        {"alertname": "TrainingStraggler", "training_job": "llm-pretrain", "rank": "3"},
         {"alertname": "TrainingHung", "training_job": "detector-finetune"},
         {"alertname": "InferenceFirstTokenSlow", "model_name": "chat-8b"},
     ]
