@@ -5,6 +5,8 @@ The faults that are put into copies of healthy runs are made up.
 
 import itertools
 import math
+import random
+import statistics
 import subprocess
 from dataclasses import dataclass
 
@@ -19,6 +21,7 @@ from support.traces import Run, mlperf, nanogpt, pai
 START = 1_700_000_000
 MINUTE, HOUR = 60, 3600
 HANG, STRAGGLER, NAN, SPIKE = "TrainingHung", "TrainingStraggler", "TrainingLossNotFinite", "TrainingLossSpike"
+SLOWED, COLLAPSE = "TrainingSlowedDown", "TrainingLossCollapsed"
 STEP_TIME, LOSS = "training_step_duration_seconds", "training_loss"
 WORKSPACES = (f"run-{number}" for number in itertools.count())
 
@@ -29,6 +32,7 @@ class Firing:
     rank: str
     start: float
     end: float | None
+    job: str
 
 
 @dataclass
@@ -66,6 +70,7 @@ def backtest(server: Tocsin, workspace: str, start: float, length: float, params
             one["labels"].get("rank", ""),
             since_start(one["start_ms"]),
             since_start(one.get("end_ms")),
+            one["labels"]["training_job"],
         )
         for one in reply["intervals"]
     ]
@@ -74,14 +79,19 @@ def backtest(server: Tocsin, workspace: str, start: float, length: float, params
 
 def replay(server: Tocsin, run: Run, after: float = 0, only=()) -> Outcome:
     """Backtests the run, and `after` seconds more, in a workspace of its own."""
+    return replay_jobs(server, {"run": run}, after, only)
+
+
+def replay_jobs(server: Tocsin, jobs: dict[str, Run], after: float = 0, only=()) -> Outcome:
     workspace = next(WORKSPACES)
-    lines = (
-        f'{metric}{{training_job="run",rank="{rank}"}} {value} {round((START + time) * 1000)}\n'
-        for (metric, rank), samples in run.series.items()
-        for time, value in samples
-    )
-    server.import_text("".join(lines), workspace)
-    return backtest(server, workspace, START, run.length + after, only=only)
+    for job, run in jobs.items():
+        lines = (
+            f'{metric}{{training_job="{job}",rank="{rank}"}} {value} {round((START + time) * 1000)}\n'
+            for (metric, rank), samples in run.series.items()
+            for time, value in samples
+        )
+        server.import_text("".join(lines), workspace)
+    return backtest(server, workspace, START, max(run.length for run in jobs.values()) + after, only=only)
 
 
 def import_trace(server: Tocsin, name: str, *options: str) -> str:
@@ -98,11 +108,15 @@ def backtest_pai_file(server: Tocsin, job: int) -> Outcome:
 
 
 def assert_workers_5_and_6_straggle(outcome: Outcome, stretch: float = 1) -> None:
-    assert sorted((one.rule, one.rank, one.end) for one in outcome.fired) == [
-        (STRAGGLER, "5", None),
-        (STRAGGLER, "6", None),
-    ]
-    assert all(18_500 < one.start / stretch < 19_500 for one in outcome.fired)
+    """Others are named too, each while it really is slower than it was in its best tenth."""
+    lasting = [one for one in outcome.fired if 18_500 < one.start / stretch < 19_500]
+    assert sorted((one.rule, one.rank, one.end) for one in lasting) == [(STRAGGLER, "5", None), (STRAGGLER, "6", None)]
+    run = pai(4)
+    for one in outcome.fired:
+        samples = run.series[STEP_TIME, one.rank]
+        before = [value for time, value in samples if time * stretch <= one.start]
+        lately = [value for time, value in samples if 0 <= one.start - time * stretch < 4 * MINUTE]
+        assert statistics.median(lately) > 1.14 * statistics.quantiles(before, n=10)[0], one
 
 
 def test_workers_5_and_6_of_pai_job_4_straggle_to_the_end(server):
@@ -124,6 +138,53 @@ def test_pai_jobs_1_and_2_are_quiet_until_a_worker_is_slowed(server, job):
     firing = replay(server, slowed, only=[STRAGGLER]).only(STRAGGLER)
     assert (firing.rank, firing.end) == ("1", None)
     assert 900 < firing.start < 900 + 8 * MINUTE
+
+
+def mild_slowdowns():
+    """Each healthy run, the ranks that the job keeps, those that are slowed, and when."""
+    everyone = [str(rank) for rank in range(10)]
+    for run, at in itertools.product([pai(1), pai(2)], [700, 1200, 1700, 2100]):
+        for slowed in [*([rank] for rank in everyone), everyone[::2], everyone]:
+            yield run, everyone, slowed, at
+        yield run, ["0", "9"], ["9"], at
+    for run, at in itertools.product([mlperf(1), mlperf(2), nanogpt(1), nanogpt(2)], [700, 1200, 1700, 2100]):
+        yield run, [""], [""], at
+
+
+def test_most_slowdowns_of_a_fifth_for_five_minutes_are_found_and_no_one_else_is_named(server):
+    """The counts in docs/packs.md."""
+    jobs, wanted = {}, {}
+    for number, (run, ranks, slowed, at) in enumerate(mild_slowdowns()):
+        run = Run({(STEP_TIME, rank): run.series[STEP_TIME, rank] for rank in ranks}).cut(at + 10 * MINUTE)
+        for rank in slowed:
+            run = run.edited(STEP_TIME, lambda time: 1.2 * time, at, at + 5 * MINUTE, rank)
+        jobs[str(number)] = run
+        alerts = [(SLOWED, "")] if len(slowed) == 10 else [(STRAGGLER, rank) for rank in slowed]
+        wanted |= {(str(number), *alert): at for alert in alerts}
+    fired = replay_jobs(server, jobs, only=[STRAGGLER, SLOWED]).fired
+    delays = [one.start - wanted.get((one.job, one.rule, one.rank), math.inf) for one in fired]
+    found = [delay for delay in delays if 0 < delay < 8 * MINUTE]
+    print(f"{len(found)} of {len(wanted)} found, {len(fired) - len(found)} false; {statistics.median(found)} s")
+    assert len(found) == len(fired) and len(found) >= 0.9 * len(wanted)
+
+
+@pytest.mark.parametrize(
+    "seconds, pause", [(5, 200), (5, 10 * MINUTE), (2 * MINUTE, 0)], ids=["checkpoints", "evaluations", "slow-steps"]
+)
+def test_a_scrape_that_repeats_one_slow_step_names_no_one(server, seconds, pause):
+    noise = random.Random(1)
+    times = [step * seconds + step * seconds // 1500 * pause for step in range(1, 2 * HOUR // seconds)]
+    series = {(STEP_TIME, str(rank)): [(time, noise.lognormvariate(0, 0.1)) for time in times] for rank in range(16)}
+    outcome = replay(server, Run(series).scraped(15, times[-1]), only=[STRAGGLER, SLOWED])
+    assert (outcome.fired, outcome.judged[STRAGGLER]) == ([], 16)
+
+
+def test_a_new_run_under_an_old_name_is_not_compared_with_the_old_one(server):
+    old, new = nanogpt(1).cut(50 * MINUTE), nanogpt(2).cut(HOUR).edited(STEP_TIME, lambda time: 2 * time)
+    later = new.each(lambda metric, rank, samples: [(time + 53 * MINUTE, value) for time, value in samples])
+    both = old.each(lambda metric, rank, samples: samples + later.series[metric, rank])
+    assert replay(server, both).fired == []
+    assert replay(server, both.edited(STEP_TIME, lambda time: 1.2 * time, 90 * MINUTE)).only(STRAGGLER).end is None
 
 
 @pytest.mark.parametrize(
@@ -213,6 +274,26 @@ def test_a_loss_that_doubles_for_some_steps_is_a_spike(server, run, at, lasts, s
 
 def test_a_loss_that_sticks_at_a_high_value_is_a_spike(server):
     replay(server, nanogpt(2).cut(HOUR).edited(LOSS, lambda _: 10, 50 * MINUTE, 51 * MINUTE)).only(SPIKE)
+
+
+@pytest.mark.parametrize("rule, level", [(SPIKE, 11), (COLLAPSE, 0.001), (COLLAPSE, 0)])
+def test_a_loss_that_diverges_or_collapses_early_fires_for_good(server, rule, level):
+    noise = random.Random(1)
+    jobs = {}
+    for number, at in itertools.product([1, 2], [2, 5, 9]):
+        run = nanogpt(number).cut(45 * MINUTE).edited(LOSS, lambda _: level * noise.uniform(0.95, 1.05), at * MINUTE)
+        jobs |= {f"{at} {number} pushed": run, f"{at} {number} scraped": run.scraped(30, 45 * MINUTE)}
+    fired = replay_jobs(server, jobs).fired
+    assert sorted((one.job, one.rule, one.end) for one in fired) == [(job, rule, None) for job in sorted(jobs)]
+    assert all(0 < one.start - int(one.job.split()[0]) * MINUTE < 6 * MINUTE for one in fired)
+
+
+def test_a_loss_that_glides_to_zero_or_reads_zero_during_a_restart_is_quiet(server):
+    run = nanogpt(1).cut(HOUR)
+    gliding = Run({(LOSS, ""): [(time, loss * math.exp(-time / 60)) for time, loss in run.series[LOSS, ""]]})
+    restarted = run.edited(LOSS, lambda _: 0, 1800, 2200).edited("training_step", lambda _: 0, 1800, 2200)
+    jobs = {"gliding": gliding, "restarted": restarted.scraped(15, HOUR)}
+    assert replay_jobs(server, jobs, only=[SPIKE, COLLAPSE]).fired == []
 
 
 def test_backfill_stores_what_a_late_pack_would_have_recorded(start):

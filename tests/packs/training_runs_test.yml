@@ -20,6 +20,35 @@ tests:
       - {eval_time: 50m, alertname: TrainingRestoreSlow, exp_alerts: []}
       - {eval_time: 61m, alertname: TrainingRestoreSlow, exp_alerts: [{exp_labels: *warned}]}
 
+  - name: a restore is judged by what is known of it, and one of a model is the inference pack's
+    input_series:
+      - {series: 'checkpoint_restore_duration_seconds_bucket{training_job="wide-bucket", le="10"}', values: "_ 0x5"}
+      - {series: 'checkpoint_restore_duration_seconds_bucket{training_job="wide-bucket", le="60"}', values: "_ 1x5"}
+      - {series: 'checkpoint_restore_duration_seconds_bucket{training_job="wide-bucket", le="+Inf"}', values: "_ 1x5"}
+      - {series: 'checkpoint_restore_duration_seconds_count{training_job="wide-bucket"}', values: "_ 1x5"}
+      - {series: 'checkpoint_restore_duration_seconds_sum{training_job="wide-bucket"}', values: "_ 12x5"}
+      - {series: 'checkpoint_restore_duration_seconds_bucket{training_job="a", model_name="m", le="10"}', values: "_ 0x5"}
+      - {series: 'checkpoint_restore_duration_seconds_bucket{training_job="a", model_name="m", le="+Inf"}', values: "_ 1x5"}
+      - {series: 'checkpoint_restore_duration_seconds_count{training_job="a", model_name="m"}', values: "_ 1x5"}
+      - {series: 'checkpoint_restore_duration_seconds_sum{training_job="a", model_name="m"}', values: "_ 300x5"}
+      - {series: 'checkpoint_restore_duration_seconds_bucket{job="server", model="m", le="30"}', values: "_ 0x5"}
+      - {series: 'checkpoint_restore_duration_seconds_bucket{job="server", model="m", le="+Inf"}', values: "_ 1x5"}
+      - {series: 'checkpoint_restore_duration_seconds_count{job="server", model="m"}', values: "_ 1x5"}
+      - {series: 'checkpoint_restore_duration_seconds_sum{job="server", model="m"}', values: "_ 45x5"}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: TrainingRestoreSlow, exp_alerts: [{exp_labels: *warned}]}
+
+  - name: a job that never saves its first checkpoint is overdue too
+    interval: 4m
+    input_series:
+      - {series: 'checkpoint_last_success_timestamp_seconds{training_job="a"}', values: "0x32"}
+      - {series: 'training_running{training_job="a"}', values: "1x32"}
+    alert_rule_test:
+      - {eval_time: 119m, alertname: TrainingCheckpointOverdue, exp_alerts: []}
+      - eval_time: 125m
+        alertname: TrainingCheckpointOverdue
+        exp_alerts: [{exp_labels: *warned, exp_annotations: {summary: Job a has saved no checkpoint in its 2h 5m 0s}}]
+
   - name: a checkpoint is overdue only while the job runs
     input_series:
       - {series: 'checkpoint_last_success_timestamp_seconds{training_job="a"}', values: "_ 60"}

@@ -98,10 +98,13 @@ tests:
       - {eval_time: 30m, alertname: TrainingWorkerOutOfLine, exp_alerts: []}
       - eval_time: 38m
         alertname: TrainingStraggler
-        exp_alerts: &straggler
+        exp_alerts:
           - exp_labels: {training_job: a, rank: "0", node: n1, gpu: "2", severity: warning}
-            exp_annotations: {summary: "Worker 0 of job a on n1, card 2, takes 3.0 times as long for a step as it used to"}
-      - {eval_time: 150m, alertname: TrainingStraggler, exp_alerts: *straggler}
+            exp_annotations:
+              summary: >-
+                Worker 0 of job a on n1, card 2, takes 3.0 times as long for a step as it used to. If the others wait for it,
+                that wastes 2.7 GPU-hours an hour; the job has lost 0.3 GPU-hours in the last day
+      - {eval_time: 150m, alertname: TrainingStraggler, exp_alerts: [{exp_labels: {training_job: a, rank: "0", node: n1, gpu: "2", severity: warning}}]}
       - {eval_time: 150m, alertname: TrainingSlowedDown, exp_alerts: []}
 
   - name: when all slow down, none is a straggler
@@ -114,6 +117,34 @@ tests:
     alert_rule_test:
       - {eval_time: 55m, alertname: TrainingStraggler, exp_alerts: []}
       - {eval_time: 55m, alertname: TrainingSlowedDown, exp_alerts: [{exp_labels: &warned {training_job: a, severity: warning}}]}
+
+  - name: one of two workers is a fifth slower for five minutes, and the notice gives the money
+    input_series:
+      - {series: 'training_compute_seconds{training_job="a", rank="0"}', values: "1x45"}
+      - {series: 'training_compute_seconds{training_job="a", rank="1"}', values: "1x29 1.2x4 1x10"}
+      - {series: 'job:gpus_allocated{training_job="a"}', values: "60x45"}
+      - {series: 'job:cost_per_hour{training_job="a", currency="USD"}', values: "150x45"}
+    alert_rule_test:
+      - eval_time: 35m
+        alertname: TrainingStraggler
+        exp_alerts:
+          - exp_labels: {training_job: a, rank: "1", severity: warning}
+            exp_annotations:
+              summary: >-
+                Worker 1 of job a takes 1.2 times as long for a step as it used to. If the others wait for it,
+                that wastes 10.0 GPU-hours (25.00 USD) an hour; the job has lost 0.7 GPU-hours in the last day
+      - {eval_time: 35m, alertname: TrainingSlowedDown, exp_alerts: []}
+      - {eval_time: 40m, alertname: TrainingStraggler, exp_alerts: []}
+
+  - name: slow data loading slows a job whose compute time stays the same
+    input_series:
+      - {series: 'training_compute_seconds{training_job="a", rank="0"}', values: "1x40"}
+      - {series: 'training_compute_seconds{training_job="a", rank="1"}', values: "1x40"}
+      - {series: 'training_step_duration_seconds{training_job="a", rank="0"}', values: "2x29 3x10"}
+      - {series: 'training_step_duration_seconds{training_job="a", rank="1"}', values: "2x29 3x10"}
+    alert_rule_test:
+      - {eval_time: 36m, alertname: TrainingStraggler, exp_alerts: []}
+      - {eval_time: 36m, alertname: TrainingSlowedDown, exp_alerts: [{exp_labels: *warned}]}
 
   - name: a worker or a card that was out of line from the start
     input_series:
