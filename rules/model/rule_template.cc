@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "base/time_text.h"
 #include "rules/model/fields.h"
+#include "rules/model/lookup_parameter.h"
 #include "rules/model/substitution.h"
 
 namespace tocsin::rules {
@@ -15,7 +16,10 @@ namespace {
 using ParameterType = TemplateParameter::Type;
 
 // The value in its one spelling.
-absl::StatusOr<std::string> ReadParameterValue(const YamlNode& node, ParameterType type) {
+absl::StatusOr<std::string> ReadParameterValue(const YamlNode& node,
+                                               const TemplateParameter& parameter) {
+  const ParameterType type = parameter.type;
+  if (type == ParameterType::kLookup) return ReadLookup(node, parameter.metric, parameter.label);
   if (type == ParameterType::kNumber) {
     ASSIGN_OR_RETURN(const double number, node.Double());
     if (!std::isfinite(number)) return node.Error("{} must be a finite number", Quote(node.key()));
@@ -45,7 +49,8 @@ absl::StatusOr<TemplateParameter> ReadParameter(const YamlNode& node) {
   if (!IsPlainLabelName(parameter.name)) {
     return node.Error("{} cannot name a parameter; use letters, digits and _", Quote(node.key()));
   }
-  if (node.is_map()) RETURN_IF_ERROR(node.CheckKeys({"type", "default", "description"}));
+  if (node.is_map())
+    RETURN_IF_ERROR(node.CheckKeys({"type", "default", "description", "metric", "label"}));
   ASSIGN_OR_RETURN(parameter.description, node["description"].StringOr(""));
   const YamlNode fallback = node.is_map() ? node["default"] : node;
   parameter.type = TypeOfDefault(fallback);
@@ -54,10 +59,18 @@ absl::StatusOr<TemplateParameter> ReadParameter(const YamlNode& node) {
                                          node["type"], {{"number", ParameterType::kNumber},
                                                         {"duration", ParameterType::kDuration},
                                                         {"name", ParameterType::kName},
-                                                        {"text", ParameterType::kText}}));
+                                                        {"text", ParameterType::kText},
+                                                        {"lookup", ParameterType::kLookup}}));
+  }
+  ASSIGN_OR_RETURN(parameter.metric, node["metric"].StringOr(""));
+  ASSIGN_OR_RETURN(parameter.label, node["label"].StringOr(""));
+  if (parameter.type == ParameterType::kLookup
+          ? !IsPlainMetricName(parameter.metric) || !IsPlainLabelName(parameter.label)
+          : !parameter.metric.empty() || !parameter.label.empty()) {
+    return node.Error(R"(a lookup, and no other type, has the names of a "metric" and a "label")");
   }
   if (fallback.present()) {
-    ASSIGN_OR_RETURN(parameter.default_value, ReadParameterValue(fallback, parameter.type));
+    ASSIGN_OR_RETURN(parameter.default_value, ReadParameterValue(fallback, parameter));
   }
   return parameter;
 }
@@ -74,7 +87,7 @@ absl::StatusOr<ParameterValues> ReadParameterValues(const RuleTemplate& rule_tem
     ParameterValue& value = values[parameter.name];
     value.is_free_text = parameter.type == ParameterType::kText;
     if (given[parameter.name].present()) {
-      ASSIGN_OR_RETURN(value.text, ReadParameterValue(given[parameter.name], parameter.type));
+      ASSIGN_OR_RETURN(value.text, ReadParameterValue(given[parameter.name], parameter));
     } else if (parameter.default_value) {
       value.text = *parameter.default_value;
     } else {

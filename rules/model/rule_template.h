@@ -12,14 +12,17 @@
 
 namespace tocsin::rules {
 
-// Rules refer to it as `<<name>>`. Whatever its value, it stays one number, name or text.
+// Rules refer to it as `<<name>>`. Whatever its value, it stays one number, name, text or vector.
 struct TemplateParameter {
-  enum class Type { kNumber, kDuration, kName, kText };
+  enum class Type { kNumber, kDuration, kName, kText, kLookup };
 
   std::string name;
   Type type = Type::kText;
   std::string description;
   std::optional<std::string> default_value;  // without one, a value must be given
+  // For kLookup: the series that get a number, and the label that chooses it.
+  std::string metric;
+  std::string label;
 };
 
 struct RuleTemplate {

@@ -12,7 +12,7 @@ namespace tocsin::rules {
 
 struct ParameterValue {
   std::string text;
-  // Whether it may hold anything. If not, it is one checked number, duration or name.
+  // Whether it may hold anything. If not, it is one checked number, duration, name or vector.
   bool is_free_text = false;
 };
 
