@@ -12,10 +12,12 @@ std::string HoursText(const google::protobuf::RepeatedPtrField<v1::GpuHours>& ro
   std::vector<std::string> texts;
   for (int i = 0; i < rows.size(); ++i) {
     if (rows[i].allocated_hours() == 0) continue;
-    texts.push_back(
-        fmt::format("{} {:.6g}/{:.6g}",
-                    dimension.empty() ? std::to_string(i) : rows[i].dimensions().at(dimension),
-                    rows[i].allocated_hours(), rows[i].idle_hours()));
+    texts.push_back(fmt::format("{} {:.6g}/{:.6g}",
+                                dimension.empty() ? std::to_string(i)
+                                : rows[i].dimensions().contains(dimension)
+                                    ? rows[i].dimensions().at(dimension)
+                                    : "none",
+                                rows[i].allocated_hours(), rows[i].idle_hours()));
   }
   return Join(texts, ", ");
 }
@@ -34,6 +36,19 @@ class GpuHoursTest : public ReadFixture {
       samples.push_back({end, StaleMarker()});
       Add(metric, {{"namespace", space}, {"training_job", job}}, samples);
     }
+  }
+
+  // A series that has `value` from the start of one hour to that of another.
+  void AddHours(const std::string& metric, const Labels& labels, int from, int to, double value) {
+    std::vector<Sample> samples;
+    for (Millis time = from * kHour; time < to * kHour; time += 5 * kMinute)
+      samples.push_back({time, value});
+    samples.push_back({to * kHour, StaleMarker()});
+    Add(metric, labels, samples);
+  }
+
+  std::string HoursBy(const std::string& label) {
+    return HoursText(Report(R"({"start": "0", "group_by": ")" + label + R"("})").groups(), label);
   }
 
   v1::GetGpuHoursResponse Report(std::string_view json) {
@@ -56,6 +71,59 @@ TEST_F(GpuHoursTest, SumsByJobNamespaceAndHourOfDay) {
   EXPECT_EQ(HoursText(cut.jobs(), "training_job"), "lazy 2/1");
   EXPECT_TRUE(cut.truncated());
   EXPECT_NEAR(cut.total().allocated_hours(), 18, 1e-9);
+}
+
+TEST_F(GpuHoursTest, GroupsByALabelOfThePodTheExporterTheNamespaceOrTheNode) {
+  const auto add_pod = [&](std::string_view space, std::string_view pod, double cards) {
+    AddHours("pod:gpus_allocated", {{"namespace", space}, {"pod", pod}, {"node", pod}}, 1, 2,
+             cards);
+  };
+  add_pod("a", "p", 1);
+  add_pod("a", "q", 2);
+  add_pod("a", "r", 4);
+  add_pod("b", "s", 8);
+  add_pod("b", "t", 16);
+  AddHours("pod:gpus_allocated", {{"training_job", "4711"}, {"node", "n"}}, 1, 2, 32);
+  AddHours(
+      "kube_pod_labels",
+      {{"namespace", "a"}, {"pod", "p"}, {"label_team", "pod"}, {"label_acme_io_cost_center", "7"}},
+      1, 2, 1);
+  AddHours("DCGM_FI_DEV_GPU_UTIL_RATIO",
+           {{"exported_namespace", "a"}, {"exported_pod", "q"}, {"pod", "x"}, {"team", "gpu"}}, 1,
+           2, 1);
+  AddHours("DCGM_FI_DEV_GPU_UTIL", {{"Hostname", "n"}, {"team", "target"}}, 1, 2, 1);
+  AddHours("kube_namespace_labels", {{"namespace", "a"}, {"label_team", "namespace"}}, 1, 2, 1);
+  AddHours("kube_node_labels", {{"node", "s"}, {"label_team", "node"}}, 1, 2, 1);
+  AddHours("card:info", {{"node", "n"}, {"model", "T4"}}, 1, 2, 1);
+  EXPECT_EQ(HoursBy("team"), "target 32/0, none 16/0, node 8/0, namespace 4/0, gpu 2/0, pod 1/0");
+  EXPECT_EQ(HoursBy("acme.io/costCenter"), "none 62/0, 7 1/0");
+  EXPECT_EQ(HoursBy("model"), "T4 32/0, none 31/0");
+  EXPECT_EQ(HoursBy("namespace"), "none 32/0, b 24/0, a 7/0");
+}
+
+TEST_F(GpuHoursTest, SplitsTheHoursWhenALabelChanges) {
+  AddHours("pod:gpus_allocated", {{"namespace", "a"}, {"pod", "p"}}, 20, 27, 1);
+  AddHours("pod:gpus_idle", {{"namespace", "a"}, {"pod", "p"}}, 21, 23, 1);
+  AddHours("kube_namespace_labels", {{"namespace", "a"}, {"label_team", "old"}}, 20, 22, 1);
+  AddHours("kube_namespace_labels", {{"namespace", "a"}, {"label_team", "new"}}, 22, 27, 1);
+  EXPECT_EQ(HoursBy("team"), "new 5/1, old 2/1");
+}
+
+TEST_F(GpuHoursTest, SumsOnlyTheLatestCurrencyAndCountsTheOtherHoursAsUnpriced) {
+  AddJob("a", "j", kHour, 5 * kHour, 2, 1, 5 * kMinute);
+  for (const auto& [currency, from] : {std::pair("USD", 2), std::pair("EUR", 3)}) {
+    const Labels job = {{"namespace", "a"}, {"training_job", "j"}, {"currency", currency}};
+    const int to = 2 * from - 1;
+    AddHours("gpu:price_per_hour", {{"currency", currency}}, from, to, 3);
+    AddHours("job:gpus_priced", job, from, to, 2);
+    AddHours("job:cost_per_hour", job, from, to, 6);
+    AddHours("job:idle_cost_per_hour", job, from, to, 3);
+  }
+  const v1::GetGpuHoursResponse report = Report(R"({"start": "0"})");
+  EXPECT_EQ(report.currency(), "EUR");
+  EXPECT_NEAR(report.total().cost(), 12, 1e-9);
+  EXPECT_NEAR(report.jobs(0).idle_cost(), 6, 1e-9);
+  EXPECT_NEAR(report.namespaces(0).unpriced_hours(), 4, 1e-9);
 }
 
 TEST_F(GpuHoursTest, FollowsAZonesHalfHoursAndItsSummerTime) {

@@ -1,13 +1,17 @@
-// MetricService/GetGpuHours: the gpu pack's counts of cards, summed over time.
+// MetricService/GetGpuHours: the gpu pack's counts of cards and their cost, summed over time.
 
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
+#include <string>
+#include <utility>
 
 #include "base/status.h"
 #include "rules/window/zone.h"
 #include "server/api/read_api.h"
 #include "server/api/sample_scan.h"
+#include "server/api/v1/metrics/holder_label.h"
 #include "server/api/v1/metrics/metric_request.h"
 #include "server/api/v1/result_parts.h"
 #include "server/net/rpc/registry.h"
@@ -17,7 +21,7 @@ namespace {
 
 constexpr uint32_t kDefaultReportRows = 1000;
 constexpr uint32_t kMaxReportRows = 5000;
-constexpr size_t kMaxReportListBytes = size_t{3} << 19;
+constexpr size_t kMaxReportListBytes = size_t{1} << 20;
 // A count holds until the next one, as for a query: a longer gap is time that nobody watched.
 constexpr Millis kLongestHold = 5 * kMinute;
 // Every zone's hours begin at a multiple of this.
@@ -27,8 +31,26 @@ constexpr size_t kBytesPerReportedJob = 256;
 struct CardHours {
   double allocated = 0;
   double idle = 0;
+  double priced = 0;
+  double cost = 0;
+  double idle_cost = 0;
 };
 using CardHoursPart = double CardHours::*;
+
+// Each part is the sum over time of a series, which the pack records for jobs and for pods.
+struct CardHoursSeries {
+  std::string_view name;
+  CardHoursPart part;
+  bool has_currency;
+};
+constexpr std::array<CardHoursSeries, 5> kCardHoursSeries = {{
+    {"gpus_allocated", &CardHours::allocated, false},
+    {"gpus_idle", &CardHours::idle, false},
+    {"gpus_priced", &CardHours::priced, true},
+    {"cost_per_hour", &CardHours::cost, true},
+    {"idle_cost_per_hour", &CardHours::idle_cost, true},
+}};
+
 using CardHoursByLabels = std::map<Labels, CardHours>;
 
 void ShowCardHours(const Labels& dimensions, const CardHours& hours, v1::GpuHours& out) {
@@ -36,6 +58,11 @@ void ShowCardHours(const Labels& dimensions, const CardHours& hours, v1::GpuHour
   out.set_allocated_hours(hours.allocated);
   out.set_idle_hours(hours.idle);
   out.set_idle_percent(hours.allocated > 0 ? 100 * hours.idle / hours.allocated : 0);
+  out.set_cost(hours.cost);
+  out.set_idle_cost(hours.idle_cost);
+  // Sums in another order differ in their last digits.
+  const double unpriced = hours.allocated - hours.priced;
+  out.set_unpriced_hours(unpriced > 1e-9 * hours.allocated ? unpriced : 0);
 }
 
 // Returns whether all were listed.
@@ -49,18 +76,26 @@ bool ListMostIdle(const CardHoursByLabels& all, size_t limit,
   });
   size_t bytes = 0;
   for (const auto* row : rows) {
-    bytes += row->first.packed().size() + 64;
+    bytes += row->first.packed().size() + 96;
     if (static_cast<size_t>(out.size()) == limit || bytes > kMaxReportListBytes) return false;
     ShowCardHours(row->first, row->second, *out.Add());
   }
   return true;
 }
 
+// Its rows are jobs or, with a `label`, the values of that label.
 class GpuHoursReport {
  public:
   GpuHoursReport(const SeriesSource& source, query::Ticket& ticket, TimeRange range,
-                 absl::TimeZone zone)
-      : source_(source), ticket_(ticket), budget_(ticket), range_(range), zone_(zone) {}
+                 absl::TimeZone zone, const HolderLabel* label)
+      : source_(source),
+        ticket_(ticket),
+        budget_(ticket),
+        range_(range),
+        zone_(zone),
+        label_(label) {}
+
+  const CardHoursByLabels& rows() const { return rows_; }
 
   // Adds the counts of the selected series, which may lie up to kLongestHold before the range.
   absl::Status Add(const Selection& selection, CardHoursPart part) {
@@ -73,33 +108,34 @@ class GpuHoursReport {
       ASSIGN_OR_RETURN(const std::vector<Labels> series, source_.Series(on_day, listing));
       RETURN_IF_ERROR(scanner.ReadAll(on_day, series, [&](size_t index, SampleSpan samples) {
         const auto [entry, is_new] = held.try_emplace(series[index], Sample{0, StaleMarker()});
-        double hours = 0;
+        Row row;
         for (size_t i = 0; i < samples.size(); ++i) {
-          hours += Spread(entry->second, samples.times[i], part);
+          Credit(series[index], entry->second, samples.times[i], part, row);
           entry->second = {samples.times[i],
                            samples.histogram(i) == nullptr ? samples.values[i] : StaleMarker()};
         }
-        Credit(series[index], hours, part);
         return budget_.Charge(is_new ? kBytesPerReportedJob + 2 * entry->first.packed().size() : 0);
       }));
     }
-    for (const auto& [labels, last] : held) Credit(labels, Spread(last, range_.end, part), part);
+    for (const auto& [labels, last] : held) {
+      Row row;
+      Credit(labels, last, range_.end, part, row);
+    }
     return absl::OkStatus();
   }
 
   v1::GetGpuHoursResponse Show(size_t limit) const {
     CardHours total;
     CardHoursByLabels namespaces;
-    for (const auto& [job, hours] : jobs_) {
+    for (const auto& [job, hours] : rows_) {
       const Labels space = job.Filter([](std::string_view name) { return name != "training_job"; });
       for (CardHours* sum : {&total, &namespaces[space]}) {
-        sum->allocated += hours.allocated;
-        sum->idle += hours.idle;
+        for (const CardHoursSeries& each : kCardHoursSeries) sum->*each.part += hours.*each.part;
       }
     }
     v1::GetGpuHoursResponse response;
     ShowCardHours({}, total, *response.mutable_total());
-    const bool all_jobs = ListMostIdle(jobs_, limit, *response.mutable_jobs());
+    const bool all_jobs = ListMostIdle(rows_, limit, *response.mutable_jobs());
     const bool all_namespaces = ListMostIdle(namespaces, limit, *response.mutable_namespaces());
     response.set_truncated(!all_jobs || !all_namespaces);
     for (const CardHours& hour : hours_) ShowCardHours({}, hour, *response.add_hours_of_day());
@@ -109,6 +145,12 @@ class GpuHoursReport {
   }
 
  private:
+  // Where the hours of a series go, and until when.
+  struct Row {
+    CardHours* hours = nullptr;
+    Millis until = 0;
+  };
+
   // Adds the time for which a count held to the hours of the day, and returns its GPU-hours.
   double Spread(Sample count, Millis next, CardHoursPart part) {
     if (!(count.value > 0)) return 0;  // a stale marker is a NaN
@@ -129,12 +171,22 @@ class GpuHoursReport {
     return sum;
   }
 
-  void Credit(const Labels& series, double hours, CardHoursPart part) {
+  void Credit(const Labels& series, Sample count, Millis next, CardHoursPart part, Row& row) {
+    const double hours = Spread(count, next, part);
     if (hours == 0) return;
+    if (row.hours == nullptr || count.time >= row.until) row = RowOf(series, count.time);
+    row.hours->*part += hours;
+  }
+
+  Row RowOf(const Labels& series, Millis time) {
+    if (label_ != nullptr) {
+      const HolderLabel::Value value = label_->At(series, time);
+      return {&rows_[Labels({Label{label_->name(), value.text}})], value.until};
+    }
     const Labels job = series.Filter([](std::string_view name) {
       return name == "cluster" || name == "namespace" || name == "training_job";
     });
-    jobs_[job].*part += hours;
+    return {&rows_[job], range_.end};
   }
 
   const SeriesSource& source_;
@@ -142,11 +194,29 @@ class GpuHoursReport {
   ScopedBudget budget_;
   const TimeRange range_;
   const absl::TimeZone zone_;
-  CardHoursByLabels jobs_;
+  const HolderLabel* const label_;
+  CardHoursByLabels rows_;
   std::array<CardHours, 24> hours_{};
   std::optional<int64_t> quarter_;  // the last that was looked up in the zone
   size_t hour_ = 0;                 // and its hour of the day
 };
+
+// The currency of the newest of these prices, or "". Sums in two currencies would mean nothing.
+absl::StatusOr<std::string> LatestCurrency(const SeriesSource& source, query::Ticket& ticket,
+                                           const Selection& prices) {
+  ScopedBudget listing(ticket);
+  ASSIGN_OR_RETURN(const std::vector<Labels> series, source.Series(prices, listing));
+  ASSIGN_OR_RETURN(const auto latest, SampleScanner(source, ticket).Latest(prices, series));
+  std::string currency;
+  Millis newest = prices.min_time;
+  for (size_t i = 0; i < series.size(); ++i) {
+    const std::optional<LatestSample>& last = latest[i];
+    if (!last || last->sample.time < newest) continue;
+    newest = last->sample.time;
+    currency = series[i].Get("currency");
+  }
+  return currency;
+}
 
 absl::StatusOr<v1::GetGpuHoursResponse> GetGpuHours(const ReadContext& context, const Call& call,
                                                     const v1::GetGpuHoursRequest& request) {
@@ -159,15 +229,32 @@ absl::StatusOr<v1::GetGpuHoursResponse> GetGpuHours(const ReadContext& context, 
                            kMaxReportRows);
   }
   ASSIGN_OR_RETURN(const auto ticket, context.engine.Admit(ReadOptionsOf(call)));
-  GpuHoursReport report(context.source, *ticket, range, zone);
-  for (const auto& [metric, part] : {std::pair("job:gpus_allocated", &CardHours::allocated),
-                                     std::pair("job:gpus_idle", &CardHours::idle)}) {
-    ASSIGN_OR_RETURN(
-        const Selection selection,
-        SelectMetric(call, metric, request.filters(), {range.start - kLongestHold, range.end}));
-    RETURN_IF_ERROR(report.Add(selection, part));
-  }
-  return report.Show(request.limit() == 0 ? kDefaultReportRows : request.limit());
+  const TimeRange read{range.start - kLongestHold, range.end};
+  ASSIGN_OR_RETURN(const Selection prices, SelectMetric(call, "gpu:price_per_hour", {}, read));
+  ASSIGN_OR_RETURN(const std::string currency, LatestCurrency(context.source, *ticket, prices));
+  const auto fill = [&](GpuHoursReport& report, std::string_view level) -> absl::Status {
+    for (const CardHoursSeries& each : kCardHoursSeries) {
+      ASSIGN_OR_RETURN(
+          Selection selection,
+          SelectMetric(call, fmt::format("{}:{}", level, each.name), request.filters(), read));
+      if (each.has_currency) selection.matchers.push_back(Matcher::Equal("currency", currency));
+      RETURN_IF_ERROR(report.Add(selection, each.part));
+    }
+    return absl::OkStatus();
+  };
+  const size_t limit = request.limit() == 0 ? kDefaultReportRows : request.limit();
+  GpuHoursReport jobs(context.source, *ticket, range, zone, nullptr);
+  RETURN_IF_ERROR(fill(jobs, "job"));
+  v1::GetGpuHoursResponse response = jobs.Show(limit);
+  response.set_currency(currency);
+  if (request.group_by().empty()) return response;
+
+  HolderLabel label(request.group_by(), context.source, *ticket);
+  RETURN_IF_ERROR(label.Load({call.workspace, {}, read.start, read.end}));
+  GpuHoursReport groups(context.source, *ticket, range, zone, &label);
+  RETURN_IF_ERROR(fill(groups, "pod"));
+  if (!ListMostIdle(groups.rows(), limit, *response.mutable_groups())) response.set_truncated(true);
+  return response;
 }
 
 }  // namespace
