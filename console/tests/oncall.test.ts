@@ -215,6 +215,7 @@ test("a weekly silence is drawn with the pointer and the keyboard", async () => 
   const weekly = inWorkspace("weekly");
   const draw = async (page: Page) => {
     await press(page, "Weekly");
+    await field(page, "A drag marks the same hours on each day").check();
     await field(page, "Sat 02:00").dragTo(field(page, "Sun 03:00"));
     await field(page, "Mon 23:00").press("Space");
     await page.keyboard.press("Shift+ArrowRight");

@@ -18,6 +18,7 @@ export class Saving {
   /** How many writes of the present attempt have succeeded. */
   written = 0;
   private key = newKey();
+  private sent = 0;
   private mayHaveWritten = false;
   private readonly reads = new Map<string, unknown>();
 
@@ -28,7 +29,7 @@ export class Saving {
       this.key = newKey();
       this.mayHaveWritten = false;
     } finally {
-      this.written = 0;
+      this.written = this.sent = 0;
       if (!this.mayHaveWritten) this.reads.clear();
     }
   }
@@ -37,7 +38,7 @@ export class Saving {
   async write<Answer>(method: string, request: object): Promise<Answer> {
     const headers = {
       "Content-Type": "application/json",
-      "Idempotency-Key": `${this.key}/${this.written}`,
+      "Idempotency-Key": `${this.key}/${this.sent++}`,
     };
     const init = { method: "POST", headers, body: JSON.stringify(request) };
     this.mayHaveWritten = true;

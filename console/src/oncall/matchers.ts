@@ -54,6 +54,17 @@ export function formatMatchers(matchers: readonly Matcher[]): string {
   return matchers.map(formatMatcher).join(",");
 }
 
+/** As the server decides it, for the expressions that JavaScript reads in the same way. */
+export function passes({ name, op, value }: Matcher, labels: Labels): boolean {
+  const text = labels[name] ?? "";
+  if (!op.endsWith("~")) return (text === value) === (op === "=");
+  try {
+    return new RegExp(`^(?:${value})$`, "s").test(text) === (op === "=~");
+  } catch {
+    return true;
+  }
+}
+
 /** Those that pick out one alert, at whichever level it is. */
 export function matchersOfAlert(labels: Labels): string {
   const pairs = Object.entries(labels).filter(([name]) => name !== "severity");

@@ -24,6 +24,12 @@ function MatcherRow({ row, names, source, onRow, onRemove }: RowProps) {
     (signal) => (known && source ? labelValues(known, source, signal) : Promise.resolve([])),
     [known, source],
   );
+  // Spaces at either end are a slip, as from a phone's keyboard, unless the label really has them.
+  const [typed, setTyped] = useState("");
+  const type = (text: string) => {
+    setTyped(text);
+    onRow({ ...row, value: values.data?.includes(text) ? text : text.trim() });
+  };
   return (
     <div class="matcher-row">
       <SuggestInput
@@ -44,8 +50,8 @@ function MatcherRow({ row, names, source, onRow, onRemove }: RowProps) {
         aria-label="Value"
         placeholder={row.op.includes("~") ? "regular expression" : "value"}
         suggestions={values.data}
-        value={row.value}
-        onValue={(value) => onRow({ ...row, value })}
+        value={typed.trim() === row.value ? typed : row.value}
+        onValue={type}
       />
       <RemoveButton what={`the matcher ${row.name}`} onClick={onRemove} />
     </div>

@@ -7,21 +7,25 @@ const HOURS = [...Array(24).keys()];
 const CELLS = DAYS.length * HOURS.length;
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -24, ArrowDown: 24 };
 
-/** A rectangle of cells that is being drawn. Cells count hours from Monday 00:00. */
+/** The cells that are being drawn. Cells count hours from Monday 00:00. */
 interface Stroke {
   from: number;
   to: number;
   on: boolean;
+  /** The same hours on each of its days, rather than all the time between its ends. */
+  daily?: boolean;
 }
 
-function painted(week: Week, { from, to, on }: Stroke): Week {
+function painted(week: Week, { from, to, on, daily }: Stroke): Week {
   const between = (of: (cell: number) => number, cell: number) =>
     (of(cell) - of(from)) * (of(cell) - of(to)) <= 0;
+  const covers = (cell: number) =>
+    daily
+      ? between((c) => c % 24, cell) && between((c) => Math.floor(c / 24), cell)
+      : between((c) => c, cell);
   const next = week.slice();
   for (let cell = 0; cell < CELLS; cell++) {
-    if (between((c) => c % 24, cell) && between((c) => Math.floor(c / 24), cell)) {
-      next.fill(Number(on), cell * 60, (cell + 1) * 60);
-    }
+    if (covers(cell)) next.fill(Number(on), cell * 60, (cell + 1) * 60);
   }
   return next;
 }
@@ -36,7 +40,14 @@ function cellAt({ clientX, clientY }: PointerEvent): number | undefined {
   return cell ? Number(cell) : undefined;
 }
 
-export function WeekGrid({ week, onWeek }: { week: Week; onWeek: (week: Week) => void }) {
+interface Props {
+  week: Week;
+  /** As for a Stroke. */
+  daily: boolean;
+  onWeek: (week: Week) => void;
+}
+
+export function WeekGrid({ week, daily, onWeek }: Props) {
   const grid = useRef<HTMLDivElement>(null);
   // Pointer events can come faster than renderings.
   const stroke = useRef<Stroke>();
@@ -52,7 +63,7 @@ export function WeekGrid({ week, onWeek }: { week: Week; onWeek: (week: Week) =>
     if (cell === undefined || event.button !== 0) return;
     grid.current?.setPointerCapture(event.pointerId);
     setFocus(cell);
-    draw({ from: cell, to: cell, on: stateOf(week, cell) !== true });
+    draw({ from: cell, to: cell, on: stateOf(week, cell) !== true, daily });
   };
   const move = (event: PointerEvent) => {
     const to = stroke.current && cellAt(event);
@@ -87,7 +98,7 @@ export function WeekGrid({ week, onWeek }: { week: Week; onWeek: (week: Week) =>
       onPointerCancel={() => draw(undefined)}
       onKeyDown={key}
     >
-      <span />
+      <span class="week-corner" />
       {HOURS.filter((hour) => hour % 3 === 0).map((hour) => (
         <span key={hour} class="week-hour" aria-hidden>
           {hour}
@@ -105,6 +116,7 @@ export function WeekGrid({ week, onWeek }: { week: Week; onWeek: (week: Week) =>
               key={cell}
               role="checkbox"
               data-cell={cell}
+              data-hour={hour}
               tabIndex={cell === focus ? 0 : -1}
               title={name}
               aria-label={name}

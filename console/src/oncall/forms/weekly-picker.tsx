@@ -1,7 +1,7 @@
 // Edits a list of weekly windows: on a grid by the hour, or as a list to the minute.
 import { useState } from "preact/hooks";
-import { viewerZone } from "../../format/time";
-import { Button, Select, TextInput } from "../../ui";
+import { viewerZone, zoneNames } from "../../format/zones";
+import { Button, Checkbox, Select, TextInput } from "../../ui";
 import type { WeeklyWindow } from "../api";
 import { describeWindows, toWeek, toWindows, zonesOf } from "../weekly";
 import { patched, removed, replaced } from "./edit";
@@ -15,8 +15,7 @@ const PRESETS: Record<string, WeeklyWindow> = {
 };
 
 function ZoneSelect({ value, onValue }: { value: string; onValue: (zone: string) => void }) {
-  const zones = [...new Set(["UTC", viewerZone, ...Intl.supportedValuesOf("timeZone")])];
-  return <Select aria-label="Time zone" options={zones} value={value} onValue={onValue} />;
+  return <Select aria-label="Time zone" options={zoneNames()} value={value} onValue={onValue} />;
 }
 
 interface Props {
@@ -59,6 +58,7 @@ function WindowList({ value, onValue, zone }: Props & { zone: string }) {
 /** `empty` says what no windows at all mean. */
 export function WeeklyPicker({ value, onValue, empty }: Props & { empty: string }) {
   const [chosenZone, setChosenZone] = useState(viewerZone);
+  const [daily, setDaily] = useState(false);
   const [zone = chosenZone, otherZone] = zonesOf(value);
   const moveTo = (name: string) => {
     setChosenZone(name);
@@ -80,7 +80,16 @@ export function WeeklyPicker({ value, onValue, empty }: Props & { empty: string 
             <span class="spacer" />
             <ZoneSelect value={zone} onValue={moveTo} />
           </div>
-          <WeekGrid week={toWeek(value)} onWeek={(week) => onValue(toWindows(week, zone))} />
+          <WeekGrid
+            week={toWeek(value)}
+            daily={daily}
+            onWeek={(week) => onValue(toWindows(week, zone))}
+          />
+          <Checkbox
+            label="A drag marks the same hours on each day"
+            checked={daily}
+            onValue={setDaily}
+          />
         </>
       )}
       <p class="small" role="status">
