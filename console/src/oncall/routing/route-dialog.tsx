@@ -6,12 +6,13 @@ import { patched, textOf } from "../forms/edit";
 import { DurationField, Group, More, NameChoices, WordsField } from "../forms/inputs";
 import { MatcherEditor } from "../forms/matcher-editor";
 import { formatMatcher } from "../matchers";
+import { USUAL_REPEAT } from "./repeats";
 import { allMatchers } from "./tree";
 
 export const TIMINGS = [
   { key: "group_wait", label: "First wait", usual: "30s" },
   { key: "group_interval", label: "Between notices", usual: "5m" },
-  { key: "repeat_interval", label: "Repeat after", usual: "4h" },
+  { key: "repeat_interval", label: "Repeat after", usual: USUAL_REPEAT },
   { key: "flap_damping", label: "Flap damping", usual: "off" },
 ] as const;
 

@@ -10,10 +10,9 @@ import { canonical, textOf } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
 import { done } from "../forms/save";
 import { undoOf } from "../undo";
+import { SHARED_ROUTING } from "./repeats";
 import { RouteTree } from "./route-tree";
 import { InhibitionList, TimeList } from "./routing-lists";
-
-const SHARED = "*";
 
 interface ViewProps {
   routing: Routing;
@@ -121,7 +120,7 @@ function Routes({
   const [starting, setStarting] = useState(false);
   const stored = all.find((each) => !each.file);
   const filed =
-    all.find((each) => each.file && each.name !== SHARED) ?? all.find((each) => each.file);
+    all.find((each) => each.file && each.name !== SHARED_ROUTING) ?? all.find((each) => each.file);
   if (stored)
     return <RoutingForm initial={stored.routing} stored={stored} groups={groups} reload={reload} />;
   if (starting) {
@@ -156,7 +155,7 @@ function Routes({
       <RoutingView
         routing={filed.routing}
         groups={groups}
-        actions={[<FileBadge file={filed.file} />, filed.name === SHARED && start]}
+        actions={[<FileBadge file={filed.file} />, filed.name === SHARED_ROUTING && start]}
       />
     );
   return (

@@ -1,7 +1,7 @@
 // A routing's inhibition rules and named times.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { Button, Card } from "../../ui";
+import { Button, Card, Note } from "../../ui";
 import type { Json, JsonObject } from "../api";
 import { FormDialog } from "../forms/actions";
 import { listOf, patched, removed, replaced, textOf, type Editing } from "../forms/edit";
@@ -25,12 +25,14 @@ interface ListKind {
   empty: string;
   show: (item: JsonObject) => ComponentChildren;
   Fields: (props: Editing<JsonObject>) => preact.JSX.Element;
+  /** Why it cannot be taken as it is. */
+  fault: (item: JsonObject) => string | undefined;
 }
 
 function ItemList({
   items,
   onItems,
-  kind: { title, one, empty, show, Fields },
+  kind: { title, one, empty, show, Fields, fault },
 }: ListProps & { kind: ListKind }) {
   const [edited, setEdited] = useState<{ index: number; item: JsonObject }>();
   if (!onItems && items.length === 0) return null;
@@ -39,8 +41,12 @@ function ItemList({
       {one}
     </Button>
   );
-  const done = ({ index, item }: { index: number; item: JsonObject }) =>
+  const done = ({ index, item }: { index: number; item: JsonObject }) => {
+    const problem = fault(item);
+    if (problem) return Promise.reject(new Error(problem));
     onItems?.(index < items.length ? replaced(items, index, item) : [...items, item]);
+    return Promise.resolve();
+  };
   return (
     <Card title={title} actions={add}>
       {items.length === 0 && <p class="muted">{empty}</p>}
@@ -74,7 +80,7 @@ function ItemList({
           title={one}
           submitLabel="Done"
           value={edited.item}
-          action={() => Promise.resolve(done(edited))}
+          action={() => done(edited)}
           onClose={() => setEdited(undefined)}
         >
           <Fields
@@ -112,6 +118,14 @@ function InhibitionFields({ value, onChange }: Editing<JsonObject>) {
     <>
       {side("source", "While an alert fires with")}
       {side("target", "Hold back the alerts with")}
+      {sideOf(value, "source").length > 0 &&
+        sideOf(value, "target").length === 0 &&
+        !textOf(value.equal) && (
+          <Note tone="warning">As it is, that alert holds back every other one.</Note>
+        )}
+      {sideOf(value, "source").length === 0 && sideOf(value, "target").length > 0 && (
+        <Note tone="warning">As it is, any other alert holds these back.</Note>
+      )}
       <WordsField
         label="If both have the same"
         placeholder="node"
@@ -127,6 +141,10 @@ const INHIBITIONS: ListKind = {
   one: "Inhibition",
   empty: "One alert can hold others back: a node that is down, say, the alerts of its cards.",
   Fields: InhibitionFields,
+  fault: (rule) =>
+    sideOf(rule, "source").length + sideOf(rule, "target").length === 0
+      ? "Give the labels of the alert that holds others back, or of those that it holds back. With neither, it holds nothing back."
+      : undefined,
   show: (rule) => {
     const side = (name: string) =>
       sideOf(rule, name).length > 0 ? (
@@ -184,6 +202,7 @@ const TIMES: ListKind = {
   one: "Named time",
   empty: "A route can be muted during a named time, or active only then.",
   Fields: TimeFields,
+  fault: (item) => (windowsOf(item)?.length === 0 ? "Mark its hours." : undefined),
   show: (item) => {
     const windows = windowsOf(item);
     return [

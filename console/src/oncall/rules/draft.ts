@@ -1,5 +1,6 @@
 // A rule as the form holds it, and its way back into its group.
-import type { Condition, Rule, RuleGroup } from "../api";
+import type { Labels } from "../../api/client";
+import { LEVELS, type Condition, type Rule, type RuleGroup, type Telling } from "../api";
 import { canonical, patched, replaced } from "../forms/edit";
 
 export type RuleType = "threshold" | "promql" | "recording";
@@ -47,8 +48,22 @@ const NO_MEASURE = {
 
 const hasLevels = (rule: Rule) => Object.keys(rule.levels ?? {}).length > 0;
 
-/** In a draft, a threshold rule always has `levels`, under their usual names. */
-export function toDraft(rule: Rule): Rule {
+/** The level of those of its rules that name none. */
+export const levelOfGroup = ({ labels, tags }: Telling): string =>
+  tags?.severity ?? labels?.severity ?? "warning";
+
+/** Leaves the label out if the rule has that level anyway. */
+export const withSeverity = (
+  labels: Labels | undefined,
+  level: string,
+  inherited: string,
+): Labels => patched(labels ?? {}, { severity: level === inherited ? "" : level });
+
+/**
+ * In a draft, a threshold rule always has `levels`, under their usual names. `inherited` is the
+ * level of its group.
+ */
+export function toDraft(rule: Rule, inherited = "warning"): Rule {
   if (typeOf(rule) !== "threshold") return rule;
   if (hasLevels(rule)) {
     const levels = Object.entries(rule.levels ?? {}).map(
@@ -56,7 +71,7 @@ export function toDraft(rule: Rule): Rule {
     );
     return { ...rule, levels: Object.fromEntries(levels) };
   }
-  const { severity = "warning", ...labels } = rule.labels ?? {};
+  const { severity = inherited, ...labels } = rule.labels ?? {};
   const { threshold, recovery_threshold, all, any } = rule;
   const level = patched<Condition>({}, { threshold, recovery_threshold, all, any });
   return patched(rule, { ...NO_LEVEL, labels, levels: { [levelName(severity)]: level } });
@@ -66,7 +81,7 @@ export function toDraft(rule: Rule): Rule {
  * Leaves out the keys of the other types. A threshold rule that was written without `levels`
  * stays so while it has only one, since its level may come from its group.
  */
-export function fromDraft(draft: Rule, type: RuleType, original?: Rule): Rule {
+export function fromDraft(draft: Rule, type: RuleType, original?: Rule, inherited?: string): Rule {
   if (type !== "threshold") {
     return {
       ...patched(draft, { ...NO_MEASURE, op: undefined, levels: undefined }),
@@ -79,7 +94,7 @@ export function fromDraft(draft: Rule, type: RuleType, original?: Rule): Rule {
   if (!original || typeOf(original) !== "threshold" || hasLevels(original) || !only || another)
     return rule;
   const [name, level] = only;
-  const unchanged = name in (toDraft(original).levels ?? {});
+  const unchanged = name in (toDraft(original, inherited).levels ?? {});
   const severity = unchanged ? original.labels?.severity : name;
   return patched(
     { ...rule, ...level },
@@ -113,6 +128,32 @@ export function withConditions(
   return list.length === 1
     ? patched({ ...bare, ...list[0] }, { all: undefined, any: undefined, times: level.times })
     : { ...bare, [join]: list };
+}
+
+/** Pairs of a higher and a lower level, where the higher one holds whenever the lower one does. */
+export function shadowedLevels({ levels = {}, op: usualOp }: Rule): [string, string][] {
+  const compared = LEVELS.flatMap((name) => {
+    const {
+      op = usualOp,
+      threshold,
+      metric,
+      statistic,
+      period,
+      by,
+      aggregate,
+      compare,
+    } = levels[name] ?? {};
+    const sign = { ">": 1, "<": -1 }[opSymbol(op).charAt(0)];
+    if (threshold === undefined || sign === undefined) return [];
+    const measure = canonical([sign, metric, statistic, period, by, aggregate, compare]);
+    return [{ name, measure, bound: sign * Number(threshold) }];
+  });
+  return compared.flatMap((higher, index) =>
+    compared
+      .slice(index + 1)
+      .filter(({ measure, bound }) => measure === higher.measure && higher.bound < bound)
+      .map((lower): [string, string] => [higher.name, lower.name]),
+  );
 }
 
 /** What the form still needs before the server can try the rule. */

@@ -17,6 +17,18 @@ export interface Preview {
   lacks: string | undefined;
 }
 
+/** What the server makes of the group's first rule. */
+export async function previewRules(
+  group: RuleGroup,
+  signal?: AbortSignal,
+): Promise<RuleStatus | null> {
+  const request = { ...group, name: group.name || "preview", disabled: false };
+  return (
+    (await rpc<{ rules: RuleStatus[] }>("AlertService/PreviewRules", request, signal)).rules[0] ??
+    null
+  );
+}
+
 export function usePreview(group: Omit<RuleGroup, "rules">, rule: Rule, type: RuleType): Preview {
   const lacks = lacking(rule, type);
   const named =
@@ -48,11 +60,7 @@ export function usePreview(group: Omit<RuleGroup, "rules">, rule: Rule, type: Ru
   );
   const settled = JSON.parse(request) as { complete: boolean; group?: RuleGroup };
   const load = useLoadOnce(
-    async (signal) =>
-      settled.group
-        ? ((await rpc<{ rules: RuleStatus[] }>("AlertService/PreviewRules", settled.group, signal))
-            .rules[0] ?? null)
-        : null,
+    async (signal) => (settled.group ? previewRules(settled.group, signal) : null),
     [request],
   );
   const testable = settled.complete && type !== "recording" && !load.error;

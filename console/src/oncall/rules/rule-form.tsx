@@ -1,10 +1,11 @@
 // The form for a threshold rule, a PromQL rule or a recording rule.
 import { useState } from "preact/hooks";
+import type { Labels } from "../../api/client";
 import type { Save, Saving } from "../../api/saving";
 import { PromqlEditor } from "../../editor";
 import { useLoadOnce } from "../../load";
 import { navigate } from "../../router";
-import { Card, Field, Segmented } from "../../ui";
+import { Card, ErrorNote, Field, Note, Segmented } from "../../ui";
 import {
   getDefinition,
   LEVELS,
@@ -29,19 +30,24 @@ import { Conflict, done } from "../forms/save";
 import { undoOf } from "../undo";
 import { sentenceCase } from "../words";
 import { NameField, OtherPairs, RareFields, WordsCard } from "./detail-fields";
-import { fromDraft, lacking, toDraft, typeOf, withRule, type RuleType } from "./draft";
+import {
+  fromDraft,
+  lacking,
+  levelOfGroup,
+  toDraft,
+  withRule,
+  withSeverity,
+  type RuleType,
+} from "./draft";
+import { LevelHints, NamesakeHint } from "./hints";
+import { useKindSwitch } from "./kind-switch";
 import { LevelFields } from "./level-fields";
 import { MeasureFields } from "./measure-fields";
 import { PreviewPane, usePreview } from "./preview";
 import { HoursCard, WhoCard } from "./telling-fields";
 
 const TYPES = optionsOf({ threshold: "Threshold", promql: "PromQL" });
-const SEVERITIES = {
-  "": "Warning",
-  ...Object.fromEntries(
-    LEVELS.filter((level) => level !== "warning").map((level) => [level, sentenceCase(level)]),
-  ),
-};
+const SEVERITIES = Object.fromEntries(LEVELS.map((level) => [level, sentenceCase(level)]));
 
 export interface RuleFormProps {
   initial: Rule;
@@ -52,15 +58,14 @@ export interface RuleFormProps {
   reload: () => void;
 }
 
-function PromqlWhen({ value, onChange }: Editing<Rule>) {
-  const labels = value.labels ?? {};
+function PromqlWhen({ value, onChange, inherited }: Editing<Rule> & { inherited: string }) {
   return (
     <div class="level-grid">
       <ChoiceField
         label="Level"
         choices={SEVERITIES}
-        value={labels.severity === "warning" ? "" : labels.severity}
-        onValue={(severity) => onChange({ labels: patched(labels, { severity }) })}
+        value={value.labels?.severity ?? inherited}
+        onValue={(level) => onChange({ labels: withSeverity(value.labels, level, inherited) })}
       />
       <NumberField
         whole
@@ -119,8 +124,7 @@ export function RuleForm({
   cancelHref,
   reload,
 }: RuleFormProps) {
-  const [draft, setDraft] = useState(() => toDraft(initial));
-  const [type, setType] = useState(typeOf(initial));
+  const [draft, setDraft] = useState(() => toDraft(initial, levelOfGroup(initialGroup)));
   const [groupName, setGroupName] = useState(initialGroup.name);
   const [interval, setInterval] = useState<string>();
   const groups = useLoadOnce(
@@ -134,20 +138,15 @@ export function RuleForm({
     { ...(stored ? initialGroup : existing), name: groupName.trim() },
     ownInterval === undefined ? {} : { interval: ownInterval },
   );
-  const rule = fromDraft(draft, type, stored ? initial : undefined);
+  const { type, ...kind } = useKindSwitch(draft, setDraft, group);
+  const inherited = levelOfGroup(group);
+  const rule = fromDraft(draft, type, stored ? initial : undefined, inherited);
   const preview = usePreview(group, rule, type);
   const editing = {
     value: draft,
     onChange: (change: Rule) => setDraft((old) => patched(old, change)),
   };
 
-  const changeType = (next: string) => {
-    if (next === "promql" && !draft.expr)
-      editing.onChange({ expr: preview.lacks ? "" : preview.load.data?.query });
-    if (next === "threshold" && !Object.keys(draft.levels ?? {}).length)
-      editing.onChange({ levels: { warning: { op: ">" } } });
-    setType(next as RuleType);
-  };
   const save: Save = async (saving) => {
     const lacks = lacking(rule, type);
     if (lacks) throw new Error(`the rule needs ${lacks}`);
@@ -155,6 +154,13 @@ export function RuleForm({
     navigate(id ? "/rules/show" : "/rules", { id });
   };
   const alerting = type !== "recording";
+  const name = rule.alert ?? rule.record ?? "";
+  const severity = draft.labels?.severity ?? inherited;
+  const levels = type === "threshold" ? Object.keys(draft.levels ?? {}) : [severity];
+  const known = patched<Labels>(
+    { ...group.labels, ...group.tags, ...rule.labels, ...rule.tags },
+    { alertname: name, severity: levels.length === 1 ? (levels[0] ?? "") : "" },
+  );
   const others = (existing?.rules.length ?? 0) - Number(stored);
   return (
     <EditForm
@@ -170,12 +176,22 @@ export function RuleForm({
             title={alerting ? "What to watch" : "What to record"}
             actions={
               alerting && (
-                <Segmented label="Kind of rule" options={TYPES} value={type} onValue={changeType} />
+                <Segmented
+                  label="Kind of rule"
+                  options={TYPES}
+                  value={type}
+                  onValue={(next) => kind.switchTo(next as RuleType)}
+                />
               )
             }
           >
             <div class="stack">
+              <ErrorNote error={kind.error} />
+              {kind.lost && <Note tone="warning">{kind.lost}</Note>}
               <NameField {...editing} recording={!alerting} />
+              <NamesakeHint
+                name={stored && name === (initial.alert ?? initial.record) ? "" : name}
+              />
               {type === "threshold" ? (
                 <MeasureFields {...editing} />
               ) : (
@@ -209,7 +225,12 @@ export function RuleForm({
           {alerting && (
             <Card title="When it fires">
               <div class="stack">
-                {type === "threshold" ? <LevelFields {...editing} /> : <PromqlWhen {...editing} />}
+                {type === "threshold" ? (
+                  <LevelFields {...editing} />
+                ) : (
+                  <PromqlWhen {...editing} inherited={inherited} />
+                )}
+                {type === "threshold" && <LevelHints rule={draft} />}
                 <DurationField
                   label="Must hold for"
                   hint="Until then the alert is pending, and no one is told."
@@ -222,9 +243,9 @@ export function RuleForm({
             </Card>
           )}
         </div>
-        <PreviewPane preview={preview} severity={draft.labels?.severity} />
+        <PreviewPane preview={preview} severity={severity} />
         <div class="stack">
-          {alerting && <WhoCard {...editing} inherited={group} />}
+          {alerting && <WhoCard {...editing} inherited={group} known={known} />}
           {alerting && <HoursCard {...editing} inherited={group} />}
           {alerting && <WordsCard {...editing} />}
           <Card title="Where it is kept">

@@ -1,20 +1,35 @@
 // Whom a rule or a pack tells, how often, and in which hours.
-import { useLoad } from "../../load";
+import type { Labels } from "../../api/client";
+import { useLoad, useLoadOnce } from "../../load";
 import { href } from "../../router";
 import { Button, Card, Loaded } from "../../ui";
-import { listNames, type Telling } from "../api";
+import { listDefinitions, listNames, type Telling } from "../api";
 import type { Editing } from "../forms/edit";
 import { DurationField, Group, More, NameChoices } from "../forms/inputs";
 import { PairsEditor } from "../forms/matcher-editor";
 import { WeeklyPicker } from "../forms/weekly-picker";
+import { repeatIntervals, routeInEffect } from "../routing/repeats";
 import { describeWindows } from "../weekly";
 
 /** `inherited` is what holds where `value` says nothing. */
 type Props = Editing<Telling> & { inherited?: Telling };
 
-export function WhoCard({ value, onChange, inherited }: Props) {
+/** What holds without a mute period. `known` are labels that the alerts are sure to have. */
+function useUsualMute(routed: boolean, known: Labels): string {
+  const { data } = useLoadOnce(
+    async (signal) => (routed ? routeInEffect(await listDefinitions("routing", signal)) : null),
+    [routed],
+  );
+  if (!routed) return "1h if critical, otherwise 24h";
+  const fixed = Object.entries(known).filter(([, text]) => !text.includes("{{"));
+  const intervals = data ? repeatIntervals(data, Object.fromEntries(fixed)) : [];
+  return `the route's ${intervals.join(" or ") || "repeat interval"}`;
+}
+
+export function WhoCard({ value, onChange, inherited, known = {} }: Props & { known?: Labels }) {
   const groups = useLoad((signal) => listNames("contact_group", signal), []);
   const notify = value.notify ?? [];
+  const usualMute = useUsualMute(notify.length === 0 && !inherited?.notify?.length, known);
   const otherwise = inherited?.notify?.length
     ? `With none, those of its rule group: ${inherited.notify.join(", ")}.`
     : "With none, the routes decide who is told.";
@@ -46,7 +61,7 @@ export function WhoCard({ value, onChange, inherited }: Props) {
         <DurationField
           label="Mute period"
           hint="The time between repeats while an alert goes on. Its end is always told."
-          placeholder={inherited?.mute_period ?? "1h if critical, otherwise 24h"}
+          placeholder={inherited?.mute_period ?? usualMute}
           value={value.mute_period}
           onValue={(mute_period) => onChange({ mute_period })}
         />
