@@ -8,6 +8,7 @@ import { Badge, Button, Dialog, Empty, Loaded, Note, Tabs } from "../../ui";
 import { getDefinition, type Definition, type DefinitionHead, type Kind } from "../api";
 import { DefinitionNotes, FileBadge } from "../definitions";
 import { channelName } from "../words";
+import { SetupHelp } from "./setup-help";
 
 export function ContactTabs({ current }: { current: string }) {
   const tabs = { Contacts: "/contacts", Groups: "/contacts/groups", Routes: "/contacts/routes" };
@@ -119,6 +120,7 @@ export function TestDialog({
                 <div class="small prose">{[address, answer].filter(Boolean).join(" · ")}</div>
               </Note>
             ))}
+            <SetupHelp contacts={contacts} results={results} />
           </div>
         )}
       </Loaded>
