@@ -1,10 +1,11 @@
 // Who changed what.
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { rpc, type Int64 } from "../api/client";
 import { useDebounced, useLoad } from "../load";
 import { Pager, setFilters } from "../oncall/filters";
+import { parseMatchers } from "../oncall/matchers";
 import { sentenceCase } from "../oncall/words";
-import { useParam } from "../router";
+import { href, useParam } from "../router";
 import {
   Button,
   Card,
@@ -19,6 +20,7 @@ import {
   Time,
   type Column,
 } from "../ui";
+import { diffLines } from "./line-diff";
 
 interface Change {
   time_ms: Int64;
@@ -27,6 +29,8 @@ interface Change {
   kind: string;
   name: string;
   body: string;
+  before: string;
+  subject: string;
 }
 
 const KINDS = [
@@ -45,18 +49,74 @@ const KINDS = [
 ];
 
 const past = (verb: string) => sentenceCase(verb.endsWith("e") ? `${verb}d` : `${verb}ed`);
-const deed = ({ action, kind }: Change) => `${past(action)} ${kind.replaceAll("_", " ")}`;
+const deed = ({ action, kind }: Change) =>
+  kind === "alert" && action === "update"
+    ? "Changed the note of"
+    : `${past(action)} ${kind.replaceAll("_", " ")}`;
+
+/** Silences and alerts have only an id for a name. */
+const hasName = ({ kind }: Change) => kind !== "silence" && kind !== "alert";
+
+function nameOf(change: Change): string {
+  if (hasName(change)) return change.name;
+  const alertName = parseMatchers(change.subject)?.find(
+    ({ name, op }) => name === "alertname" && op === "=",
+  )?.value;
+  return alertName ?? "";
+}
+
+function What({ change }: { change: Change }) {
+  const { kind, name, subject } = change;
+  const words = (
+    <>
+      {deed(change)} <strong>{nameOf(change)}</strong>
+    </>
+  );
+  const at = kind === "alert" ? change.time_ms : undefined;
+  return (
+    <div class="cell">
+      {hasName(change) ? (
+        <span>{words}</span>
+      ) : (
+        <a href={href(`/${kind}s/${encodeURIComponent(name)}`, { at })}>{words}</a>
+      )}
+      <span class="muted small clamped">{subject}</span>
+    </div>
+  );
+}
+
+function Details({ change: { action, before, body } }: { change: Change }) {
+  const block = useRef<HTMLPreElement>(null);
+  useEffect(() => {
+    block.current?.querySelector("del, ins")?.scrollIntoView({ block: "center" });
+  }, []);
+  if (!before) {
+    return (
+      <div class="stack">
+        <p class="muted">{action === "delete" ? "What it was:" : "What it became:"}</p>
+        <CodeBlock text={body} />
+      </div>
+    );
+  }
+  return (
+    <div class="stack">
+      <p class="muted">Before (−) and after (+):</p>
+      <pre class="diff" ref={block}>
+        {diffLines(before, body).map(({ sign, text }, index) => {
+          const Line = ({ "-": "del", "+": "ins", " ": "span" } as const)[sign];
+          return <Line key={index}>{`${sign} ${text}`}</Line>;
+        })}
+      </pre>
+    </div>
+  );
+}
 
 const columns = (show: (change: Change) => void): Column<Change>[] => [
   { title: "When", cell: (change) => <Time ms={change.time_ms} /> },
   { title: "Who", cell: ({ who }) => who || <span class="muted">not signed in</span> },
   {
     title: "What",
-    cell: (change) => (
-      <>
-        {deed(change)} <strong>{change.name}</strong>
-      </>
-    ),
+    cell: (change) => <What change={change} />,
   },
   {
     title: "",
@@ -74,7 +134,7 @@ export function ChangesPage() {
   const [name] = useParam("name");
   const [page_token] = useParam("page");
   const [shown, show] = useState<Change>();
-  const filter = { kind, who: useDebounced(who.trim()), name: useDebounced(name.trim()) };
+  const filter = { kind, who: useDebounced(who.trim()), search: useDebounced(name.trim()) };
   const load = useLoad(
     (signal) =>
       rpc<{ changes: Change[]; next_page_token: string }>(
@@ -82,7 +142,7 @@ export function ChangesPage() {
         { ...filter, page_token },
         signal,
       ),
-    [kind, filter.who, filter.name, page_token],
+    [kind, filter.who, filter.search, page_token],
     { live: !page_token },
   );
   return (
@@ -94,7 +154,11 @@ export function ChangesPage() {
           onValue={(kind) => setFilters({ kind })}
           options={KINDS}
         />
-        <SearchInput label="Exact name" value={name} onValue={(name) => setFilters({ name })} />
+        <SearchInput
+          label="Name, rule or label"
+          value={name}
+          onValue={(name) => setFilters({ name })}
+        />
         <SearchInput label="Who" value={who} onValue={(who) => setFilters({ who })} />
       </div>
       <Loaded from={load}>
@@ -121,11 +185,8 @@ export function ChangesPage() {
         )}
       </Loaded>
       {shown && (
-        <Dialog wide title={`${deed(shown)} ${shown.name}`} onClose={() => show(undefined)}>
-          <div class="stack">
-            <p class="muted">{shown.action === "delete" ? "What it was:" : "What it became:"}</p>
-            <CodeBlock text={shown.body} />
-          </div>
+        <Dialog wide title={`${deed(shown)} ${nameOf(shown)}`} onClose={() => show(undefined)}>
+          <Details change={shown} />
         </Dialog>
       )}
     </Page>

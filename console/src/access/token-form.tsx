@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { rpc } from "../api/client";
+import { ApiError, rpc } from "../api/client";
 import { ALL_WORKSPACES, type Grant, type Role } from "../api/session";
 import { FormDialog } from "../oncall/forms/actions";
 import { removed, replaced } from "../oncall/forms/edit";
@@ -7,6 +7,7 @@ import { AddButton, RemoveButton, TextField } from "../oncall/forms/inputs";
 import { currentWorkspace } from "../router";
 import { Field, Note, Select } from "../ui";
 import type { Token } from "./api";
+import { LOCK_OUT } from "./lock-out";
 
 const ROLES = [
   { value: "read", label: "read" },
@@ -73,14 +74,24 @@ export function TokenForm({ first, onMade, onClose }: TokenFormProps) {
       ? { role: "admin", workspace: ALL_WORKSPACES }
       : { role: "read", workspace: currentWorkspace() },
   ]);
+  // The server keeps no secret, so it cannot give the answer a second time.
   const create = () =>
-    rpc<NewToken>("AccessService/CreateToken", {
-      name: name.trim(),
-      grants,
-      expires_in: expiresIn,
-    }).then(onMade);
+    rpc<NewToken>("AccessService/CreateToken", { name: name.trim(), grants, expires_in: expiresIn })
+      .catch((error: unknown) => {
+        if (!(error instanceof ApiError) || error.status !== 0) throw error;
+        throw new Error(
+          `${error.message} If the token was made after all, its secret is lost: revoke it, and make another.`,
+        );
+      })
+      .then(onMade);
   return (
-    <FormDialog title="New token" submitLabel="Create" action={create} onClose={onClose}>
+    <FormDialog
+      title="New token"
+      submitLabel="Create"
+      value={[name, grants, expiresIn]}
+      action={create}
+      onClose={onClose}
+    >
       {first && (
         <Note tone="warning">
           The first token is an admin of all workspaces, and turns sign-in on for good. From then on
@@ -98,6 +109,9 @@ export function TokenForm({ first, onMade, onClose }: TokenFormProps) {
       <Field label="Expires">
         <Select value={expiresIn} onValue={setExpiresIn} options={LIFETIMES} />
       </Field>
+      {first && expiresIn && (
+        <Note tone="warning">When it expires, there may be no admin left. {LOCK_OUT}</Note>
+      )}
     </FormDialog>
   );
 }

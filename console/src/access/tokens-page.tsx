@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { rpc } from "../api/client";
+import type { Save } from "../api/saving";
 import { identity, may } from "../api/session";
 import { useLoad } from "../load";
 import { ConfirmButton } from "../oncall/forms/actions";
@@ -21,6 +22,7 @@ import {
   type Column,
 } from "../ui";
 import { signIn, type Token } from "./api";
+import { ExpiryWarning, lockOutBy } from "./lock-out";
 import { TokenForm, type NewToken } from "./token-form";
 
 // Outside the page, because the first token signs the viewer in, which makes every page anew.
@@ -49,9 +51,10 @@ function SecretDialog({ token, secret }: NewToken) {
   );
 }
 
-function RevokeButton({ name, onRevoked }: { name: string; onRevoked: () => void }) {
-  const revoke = async () => {
-    await rpc("AccessService/RevokeToken", { name }).finally(onRevoked);
+function RevokeButton(props: { name: string; lockOut?: string; onRevoked: () => void }) {
+  const { name, lockOut, onRevoked } = props;
+  const revoke: Save = async (saving) => {
+    await saving.write("AccessService/RevokeToken", { name }).finally(onRevoked);
     toast(`Revoked ${name}`);
   };
   return (
@@ -60,11 +63,12 @@ function RevokeButton({ name, onRevoked }: { name: string; onRevoked: () => void
         ? "You are signed in with this token, and will be signed out."
         : "Whatever uses it is refused from now on."}{" "}
       This cannot be undone.
+      {lockOut && <strong class="problem"> {lockOut}</strong>}
     </ConfirmButton>
   );
 }
 
-const columns = (onRevoked: () => void): Column<Token>[] => [
+const columns = (tokens: Token[], onRevoked: () => void): Column<Token>[] => [
   {
     title: "Name",
     sort: (token) => token.name,
@@ -107,8 +111,10 @@ const columns = (onRevoked: () => void): Column<Token>[] => [
   {
     title: "",
     numeric: true,
-    cell: ({ name, state }) =>
-      state !== "revoked" && <RevokeButton name={name} onRevoked={onRevoked} />,
+    cell: (token) =>
+      token.state !== "revoked" && (
+        <RevokeButton name={token.name} lockOut={lockOutBy(token, tokens)} onRevoked={onRevoked} />
+      ),
   },
 ];
 
@@ -143,6 +149,7 @@ function Tokens() {
   );
   return (
     <Page title="Tokens" actions={actions}>
+      <ExpiryWarning tokens={load.data?.tokens ?? []} />
       <Loaded from={load}>
         {({ tokens }) => (
           <Card flush>
@@ -156,7 +163,7 @@ function Tokens() {
                 label="Tokens"
                 rows={tokens}
                 rowKey={(token) => token.name}
-                columns={columns(load.reload)}
+                columns={columns(tokens, load.reload)}
               />
             )}
           </Card>
