@@ -1,8 +1,9 @@
 // The parts of an alert's page.
+import { useState } from "preact/hooks";
 import { rpc } from "../../api/client";
 import { useLoad } from "../../load";
 import { href } from "../../router";
-import { Card, Empty, Loaded, Note, Time } from "../../ui";
+import { Button, Card, Empty, Loaded, Note, Time } from "../../ui";
 import type { Alert, Recipient, Why } from "../api";
 import { Facts } from "../definitions";
 import { Findings } from "../findings";
@@ -100,11 +101,15 @@ interface StoryProps {
   revision: string;
 }
 
-export function WhyCard({ id, revision }: StoryProps) {
+/** The last moment that belongs to an earlier episode; empty for the latest one. */
+const closeOf = ({ nextStartMs }: Episode) =>
+  nextStartMs === undefined ? "" : new Date(nextStartMs - 1).toISOString();
+
+export function WhyCard({ id, episode, revision }: StoryProps) {
+  const time = closeOf(episode);
   const why = useLoad(
-    (signal) => rpc<Why>("InsightService/Why", { alert: id }, signal),
-    [id, revision],
-    { live: true },
+    (signal) => rpc<Why>("InsightService/Why", { alert: id, time }, signal),
+    [id, time, revision],
   );
   return (
     <Card title="Why">
@@ -121,15 +126,15 @@ export function WhyCard({ id, revision }: StoryProps) {
 
 // History has no index but time, so the search goes back only far enough to see it become pending.
 const TIMELINE_LEAD_MS = 6 * 3_600_000;
+const TIMELINE_EVENTS = 40;
 
 export function TimelineCard({ id, episode, revision }: StoryProps) {
   const start = new Date(Math.max(0, episode.startMs - TIMELINE_LEAD_MS)).toISOString();
+  const end = closeOf(episode);
+  const [page_size, setPageSize] = useState(TIMELINE_EVENTS);
   const history = useLoad(
-    (signal) => readHistory({ alert: id, start, page_size: 40 }, signal),
-    [id, start, revision],
-    {
-      live: true,
-    },
+    (signal) => readHistory({ alert: id, start, end, page_size }, signal),
+    [id, start, end, page_size, revision],
   );
   return (
     <Card
@@ -137,11 +142,21 @@ export function TimelineCard({ id, episode, revision }: StoryProps) {
       actions={<a href={href("/history", { alert: id, range: "90d" })}>All its history</a>}
     >
       <Loaded from={history}>
-        {({ events }) =>
+        {({ events, next_page_token }) =>
           events.length === 0 ? (
             <Empty title="Nothing is recorded yet" />
           ) : (
-            <Timeline events={events} />
+            <div class="rows">
+              <Timeline events={events} />
+              {next_page_token && (
+                <div class="row">
+                  <span class="muted small">These are the newest events.</span>
+                  <Button small onClick={() => setPageSize(page_size * 4)}>
+                    Show earlier ones
+                  </Button>
+                </div>
+              )}
+            </div>
           )
         }
       </Loaded>

@@ -1,6 +1,6 @@
 import type { Labels } from "../../api/client";
 import { href } from "../../router";
-import { Badge, levelTone, LinkButton, Time } from "../../ui";
+import { Badge, Button, levelTone, LinkButton, Time } from "../../ui";
 import type { Alert } from "../api";
 import { matchersOfAlert } from "../matchers";
 import { AcknowledgeButton } from "./acknowledge";
@@ -33,14 +33,17 @@ interface Props {
   /** Without it, the list has no buttons. */
   onChanged?: () => void;
   onPickLabel?: (name: string, value: string) => void;
+  /** The ids of alerts that no longer belong in the list, and are about to leave it. */
+  gone?: ReadonlySet<string>;
 }
 
-export function AlertRows({ alerts, onChanged, onPickLabel }: Props) {
+export function AlertRows({ alerts, onChanged, onPickLabel, gone }: Props) {
   return (
     <ul class="alert-rows" aria-label="Alerts">
       {alerts.map((alert) => (
         <li
           key={alert.id}
+          inert={gone?.has(alert.id)}
           class={`tone-${alert.standing === "open" ? levelTone(alert.level) : "neutral"}`}
         >
           <div class="alert-text">
@@ -60,6 +63,12 @@ export function AlertRows({ alerts, onChanged, onPickLabel }: Props) {
             <div class="row alert-buttons">
               {alert.standing === "open" && (
                 <AcknowledgeButton small ids={[alert.id]} onDone={onChanged} />
+              )}
+              {alert.standing === "acknowledged" && (
+                // It holds the place, or a second tap would land on Silence.
+                <Button needs="alerting" small disabled>
+                  Acknowledged
+                </Button>
               )}
               {alert.standing !== "silenced" && (
                 <LinkButton needs="alerting" small href={silenceHref(alert)}>

@@ -1,14 +1,11 @@
 // Where a notice leads: what is wrong, what to do, and who knows.
-import { useState } from "preact/hooks";
-import { rpc } from "../../api/client";
 import { formatDuration } from "../../format/time";
 import { guessUnit } from "../../format/values";
 import { useLoad } from "../../load";
 import { useLinker } from "../../pages/jobs/scope";
-import { href, navigate, type PageProps } from "../../router";
+import { href, navigate, useParam, type PageProps } from "../../router";
 import {
   Badge,
-  Button,
   Card,
   Empty,
   ErrorNote,
@@ -21,13 +18,11 @@ import {
   Time,
 } from "../../ui";
 import { listRules, type Alert, type RuleStatus } from "../api";
-import { ActionButton } from "../forms/actions";
 import { endingText } from "../history/events";
 import { formatMatcher } from "../matchers";
 import { ruleHref } from "../rules/rule-state";
-import { viewerName } from "../viewer";
 import { valueText } from "../words";
-import { AcknowledgeButton, AcknowledgeDialog } from "./acknowledge";
+import { AcknowledgeButton, AcknowledgedButtons } from "./acknowledge";
 import { LinkedText, Recipients, TimelineCard, WhatToDo, WhyCard } from "./alert-cards";
 import { AlertChart } from "./alert-chart";
 import { AlertBadges, alertName, silenceHref, summaryOf } from "./alert-list";
@@ -40,19 +35,11 @@ interface LiveProps {
 }
 
 function Actions({ alert, onChanged }: LiveProps) {
-  const [noting, setNoting] = useState(false);
   const { id, acknowledgement } = alert;
-  const withdraw = () =>
-    rpc("AlertService/Unacknowledge", { id, by: viewerName() }).finally(onChanged);
   return (
     <div class="row alert-actions">
       {acknowledgement ? (
-        <>
-          <ActionButton label="Unacknowledge" action={withdraw} />
-          <Button needs="alerting" onClick={() => setNoting(true)}>
-            {acknowledgement.comment ? "Edit note" : "Add a note"}
-          </Button>
-        </>
+        <AcknowledgedButtons alert={alert} onDone={onChanged} />
       ) : (
         alert.standing !== "pending" && (
           <AcknowledgeButton kind="primary" ids={[id]} onDone={onChanged} />
@@ -62,14 +49,6 @@ function Actions({ alert, onChanged }: LiveProps) {
         <LinkButton needs="alerting" href={silenceHref(alert)}>
           Silence
         </LinkButton>
-      )}
-      {noting && (
-        <AcknowledgeDialog
-          ids={[id]}
-          comment={acknowledgement?.comment}
-          onDone={onChanged}
-          onClose={() => setNoting(false)}
-        />
       )}
     </div>
   );
@@ -169,7 +148,11 @@ function Unknown() {
 }
 
 function AlertView({ id }: { id: string }) {
-  const load = useLoad((signal) => loadEpisode(id, signal), [id], { live: true });
+  const [at] = useParam("at");
+  const [ended] = useParam("ended");
+  const load = useLoad((signal) => loadEpisode(id, { at, ended }, signal), [id, at, ended], {
+    live: true,
+  });
   const { labels, rule: ruleId } = load.data ?? {};
   const rule = useLoad(
     async (signal) => (ruleId ? ((await listRules({ rule: ruleId }, signal))[0] ?? null) : null),
@@ -208,6 +191,12 @@ function AlertView({ id }: { id: string }) {
           const revision = JSON.stringify([live?.standing, live?.level, live?.acknowledgement]);
           return (
             <>
+              {episode.nextStartMs !== undefined && (
+                <Note tone="neutral">
+                  This is an earlier episode. It began again <Time ago ms={episode.nextStartMs} />.{" "}
+                  <a href={href(`/alerts/${id}`)}>See the latest</a>
+                </Note>
+              )}
               <Head episode={episode} rule={rule.data} onChanged={load.reload} />
               <div class="columns">
                 <div class="stack">

@@ -4,12 +4,14 @@ import { formatCount, plural } from "../../format/values";
 import { useLoad } from "../../load";
 import { href, useParam } from "../../router";
 import { Card, Empty, LinkButton, Loaded, Page, Segmented, Select } from "../../ui";
-import { LEVELS, type AlertList } from "../api";
+import { LEVELS, type Alert, type AlertList } from "../api";
 import { MatchChips, Pager, SearchFilter, setFilters, useMatchFilter, useSearch } from "../filters";
-import { formatMatcher } from "../matchers";
+import { ruleName } from "../history/names";
+import { SilenceTheseButton } from "../silences/silence-these";
 import { sentenceCase } from "../words";
 import { AcknowledgeButton } from "./acknowledge";
 import { AlertRows } from "./alert-list";
+import { useSteadyList } from "./steady-list";
 
 const PAGE_SIZE = 50;
 const STANDINGS = ["open", "acknowledged", "silenced", "inhibited", "suspended", "pending"];
@@ -56,6 +58,7 @@ function Filters({ list }: { list: AlertList | undefined }) {
           onValue={(value) => setFilters({ rule: value })}
           options={[
             { value: "", label: "Any rule" },
+            ...(ruleName(rule) === rule ? [] : [{ value: rule, label: ruleName(rule) }]),
             ...names.sort().map(([name, count]) => counted(name, name, count)),
           ]}
         />
@@ -111,45 +114,37 @@ export function AlertsPage() {
     { live: true },
   );
 
-  const open = (load.data?.alerts ?? []).filter((alert) => alert.standing === "open");
-  const name = rule && load.data?.alerts[0]?.labels.alertname;
-  const silenced = [
-    name && formatMatcher({ name: "alertname", op: "=", value: name }),
-    match,
-  ].filter(Boolean);
+  const { list, before, gone, hold } = useSteadyList(load.data, JSON.stringify(request));
+
+  const filtered = Boolean(standing || level || rule || match || search || page);
+  const isOpen = (alert: Alert) => alert.standing === "open";
+  const shown = (list?.alerts ?? []).filter(({ id }) => !gone.has(id));
+  const open = shown.filter(isOpen);
   const actions = (
     <>
-      {open.length > 1 && (
+      {/* While the rows are held, so is the room that this takes above them. */}
+      {open.length > 0 && (before?.alerts ?? shown).filter(isOpen).length > 1 && (
         <AcknowledgeButton
-          label={`Acknowledge these ${open.length}`}
+          label={open.length === 1 ? "Acknowledge the last" : `Acknowledge these ${open.length}`}
           ids={open.map((alert) => alert.id)}
           onDone={load.reload}
         />
       )}
-      {silenced.length > 0 && (
-        <LinkButton
-          needs="alerting"
-          icon="silence"
-          href={href("/silences/new", { match: silenced.join(",") })}
-        >
-          Silence these
-        </LinkButton>
-      )}
+      {shown.length > (filtered ? 0 : 1) && <SilenceTheseButton alerts={shown} />}
     </>
   );
   return (
     <Page title="Alerts" actions={actions}>
-      <Filters list={load.data} />
-      <Loaded from={load}>
+      <Filters list={list} />
+      <Loaded from={{ ...load, data: list }}>
         {({ alerts, total, next_page_token }) => (
           <Card flush>
             {alerts.length === 0 ? (
-              <NoAlerts
-                filtered={Boolean(standing || level || rule || match || search || page)}
-                history={href("/history", { rule, match })}
-              />
+              <NoAlerts filtered={filtered} history={href("/history", { rule, match })} />
             ) : (
-              <AlertRows alerts={alerts} onChanged={load.reload} onPickLabel={add} />
+              <div onPointerDown={hold} onKeyDown={hold}>
+                <AlertRows alerts={alerts} gone={gone} onChanged={load.reload} onPickLabel={add} />
+              </div>
             )}
             <Pager
               next={next_page_token}

@@ -4,6 +4,7 @@ import { formatTime } from "../../format/time";
 import type { Tone } from "../../ui";
 import type { HistoryEvent, HistoryList } from "../api";
 import { channelName, holdText, inViewerZone, sentenceCase, valueText } from "../words";
+import { destinationOf } from "./names";
 
 const MOST_EMPTY_PAGES = 20;
 
@@ -67,6 +68,8 @@ export function describeEvent(event: HistoryEvent): EventWords {
       return words(endingText(detail), detail === "recovered" ? "ok" : "neutral", value);
     case "acknowledged":
       return words(`Acknowledged${by}`, "info", detail);
+    case "note_changed":
+      return words(`Note changed${by}`, "neutral", detail);
     case "unacknowledged":
       return words(`Unacknowledged${by}`, "neutral");
     case "escalated":
@@ -89,8 +92,11 @@ export function describeEvent(event: HistoryEvent): EventWords {
     }
     case "gave_up":
       return words(`Gave up on ${whom}`, "critical", detail);
-    case "fell_back":
-      return words(`Copied to the fallback of ${whom}`, "warning", detail);
+    case "fell_back": {
+      const to = destinationOf(detail);
+      const fallback = to ? `${to.contact} by ${channelName(to.channel)}` : detail;
+      return words(`Copied to the fallback of ${whom}`, "warning", fallback);
+    }
     case "rule_failed":
       return words("Its rule failed", "critical", detail);
     case "rule_healthy":

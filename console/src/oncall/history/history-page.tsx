@@ -2,7 +2,8 @@ import { useLoad } from "../../load";
 import { RangePicker, useRange } from "../../range";
 import { href, useParam } from "../../router";
 import { Card, Empty, LinkButton, Loaded, Page, Select } from "../../ui";
-import { listNames, listRules } from "../api";
+import { alertName } from "../alerts/alert-list";
+import { listNames, listRules, type Subject } from "../api";
 import {
   FilterChip,
   MatchChips,
@@ -10,8 +11,10 @@ import {
   SearchFilter,
   setFilters,
   useMatchFilter,
+  useSearch,
 } from "../filters";
 import { readHistory } from "./events";
+import { ruleName } from "./names";
 import { Timeline } from "./timeline";
 
 const USUAL_RANGE = "7d";
@@ -27,7 +30,7 @@ const KINDS = [
   {
     value: "people",
     label: "Acknowledged and escalated",
-    kinds: ["acknowledged", "unacknowledged", "escalated"],
+    kinds: ["acknowledged", "note_changed", "unacknowledged", "escalated"],
   },
   { value: "sent", label: "Notices sent", kinds: ["queued", "delivered", "would_send"] },
   { value: "withheld", label: "Notices withheld", kinds: ["withheld"] },
@@ -54,12 +57,17 @@ function NameFilter({
       aria-label={any}
       value={value}
       onValue={(name) => setFilters({ [param]: name })}
-      options={[{ value: "", label: any }, ...names]}
+      options={[
+        { value: "", label: any },
+        ...(ruleName(value) === value ? [] : [{ value, label: ruleName(value) }]),
+        ...names,
+      ]}
     />
   );
 }
 
-function Filters() {
+/** `subject` is that of an event in the list. */
+function Filters({ subject }: { subject: Subject | undefined }) {
   const [kind] = useParam("kind");
   const [alert] = useParam("alert");
   const contacts = useLoad((signal) => listNames("contact", signal), []);
@@ -82,11 +90,14 @@ function Filters() {
         />
         <NameFilter param="rule" any="Any rule" names={rules.data} />
         <NameFilter param="contact" any="Any contact" names={contacts.data} />
-        <SearchFilter label="Filter by label=value" />
+        <SearchFilter label="Search, or label=value" />
       </div>
       <div class="row chips">
         {alert && (
-          <FilterChip text={`alert ${alert}`} onRemove={() => setFilters({ alert: undefined })} />
+          <FilterChip
+            text={subject?.id === alert ? `One alert of ${alertName(subject.labels)}` : "One alert"}
+            onRemove={() => setFilters({ alert: undefined })}
+          />
         )}
         <MatchChips />
       </div>
@@ -101,6 +112,8 @@ export function HistoryPage() {
   const [contact] = useParam("contact");
   const [page] = useParam("page");
   const { match, matchers, add } = useMatchFilter();
+  const search = useSearch();
+  const filter = { rule, alert, matchers, search };
   const range = useRange(USUAL_RANGE);
   // A page's token is a place in one range, so the URL keeps the two together.
   const ofRange = `${range.key}:`;
@@ -110,20 +123,20 @@ export function HistoryPage() {
       const start = new Date(range.span.startMs).toISOString();
       const end = range.last ? "" : new Date(range.span.endMs).toISOString();
       const kinds = KINDS.find((each) => each.value === kind)?.kinds ?? [kind];
-      return readHistory({ start, end, kinds, rule, alert, contact, matchers, page_token }, signal);
+      return readHistory({ ...filter, start, end, kinds, contact, page_token }, signal);
     },
-    [range.key, kind, rule, alert, contact, match, page_token],
+    [range.key, kind, rule, alert, contact, match, search, page_token],
     { live: !page_token && range.last !== undefined },
   );
-  const filtered = Boolean(kind || rule || alert || contact || match);
+  const filtered = Boolean(kind || rule || alert || contact || match || search);
   return (
     <Page title="History" actions={<RangePicker fallback={USUAL_RANGE} />}>
-      <Filters />
+      <Filters subject={load.data?.events[0]?.alerts[0]} />
       <Loaded from={load}>
         {({ events, next_page_token }) => (
           <Card flush>
             {events.length > 0 ? (
-              <Timeline events={events} onPickLabel={add} />
+              <Timeline events={events} filter={filter} onPickLabel={add} />
             ) : (
               <Empty
                 icon="clock"

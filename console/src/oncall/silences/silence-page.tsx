@@ -1,186 +1,105 @@
 // Makes a silence, or changes one.
 import { useState } from "preact/hooks";
 import { rpc } from "../../api/client";
-import type { Save } from "../../api/saving";
+import type { Save, Saving } from "../../api/saving";
 import { identity } from "../../api/session";
-import { toLocalInput, viewerZone } from "../../format/time";
-import { plural } from "../../format/values";
-import { useDebounced, useLoad, useLoadOnce } from "../../load";
-import { href, navigate, useParam, type PageProps } from "../../router";
-import { Card, Empty, Field, Loaded, Note, Page, Segmented, TextInput, toast } from "../../ui";
-import { AlertRows } from "../alerts/alert-list";
-import type { AlertList, Silence } from "../api";
+import { useLoadOnce } from "../../load";
+import { href, navigate, useLocation, useParam, type PageProps } from "../../router";
+import { Card, Loaded, Note, Page } from "../../ui";
+import type { Silence } from "../api";
 import { EditForm } from "../forms/edit-form";
 import { TextField } from "../forms/inputs";
-import { MatcherEditor } from "../forms/matcher-editor";
-import { WeeklyPicker } from "../forms/weekly-picker";
-import { formatMatcher, readMatchers } from "../matchers";
+import { done } from "../forms/save";
+import { formatMatcher, readMatchers, type Matcher } from "../matchers";
 import { rememberViewerName, viewerName } from "../viewer";
+import { widerScopes, type Scope } from "./cover";
 import { SilenceActions, SilenceBadge } from "./silences-page";
+import { MatchingCard, TargetCard } from "./target-fields";
+import { TimingFields, timingKeys, timingOf } from "./timing-fields";
 
-const DURATIONS = ["30m", "2h", "8h", "1d", "7d"];
-const TIMINGS = [
-  ...DURATIONS,
-  { value: "span", label: "Until…" },
-  { value: "weekly", label: "Weekly" },
-];
-
-/** `value` is RFC 3339, or empty. */
-function TimeField(props: {
-  label: string;
-  hint?: string;
-  required?: boolean;
-  value?: string;
-  onValue: (time: string) => void;
-}) {
-  const { label, hint, required, value, onValue } = props;
-  const [text, setText] = useState(value ? toLocalInput(Date.parse(value)) : "");
-  const change = (typed: string) => {
-    setText(typed);
-    onValue(Number.isNaN(Date.parse(typed)) ? "" : new Date(typed).toISOString());
-  };
-  return (
-    <Field label={label} hint={hint}>
-      <TextInput type="datetime-local" required={required} value={text} onValue={change} />
-    </Field>
+async function update(before: Silence, silence: Silence, saving: Saving): Promise<void> {
+  const read = () => rpc<Silence>("SilenceService/Get", { id: before.id });
+  const stored = saving.overwrite ? await saving.read("silence", read) : before;
+  const { version } = await saving.write<Silence>("SilenceService/Update", {
+    ...silence,
+    version: stored.version,
+  });
+  done("Saved the silence", (undoing) =>
+    undoing.write("SilenceService/Update", { ...stored, version }),
   );
 }
 
-function Matching({ matchers }: { matchers: string[] }) {
-  const match = useDebounced(matchers.join(","));
-  const load = useLoad(
-    async (signal) =>
-      match
-        ? rpc<AlertList>(
-            "AlertService/ListAlerts",
-            { matchers: [match], by_urgency: true, page_size: 5 },
-            signal,
-          )
-        : null,
-    [match],
-  );
-  const total = load.data?.total ?? 0;
-  return (
-    <Card
-      flush
-      title={total ? `Matches ${plural(total, "alert")} now` : "Matching alerts"}
-      actions={total > 5 && <a href={href("/alerts", { match })}>See all</a>}
-    >
-      <Loaded from={load}>
-        {(list) =>
-          list?.total ? (
-            <AlertRows alerts={list.alerts} />
-          ) : (
-            <Empty title={list ? "No alert matches now" : "Add a matcher"}>
-              Alerts that start later are silenced too.
-            </Empty>
-          )
-        }
-      </Loaded>
-    </Card>
-  );
+async function create(silences: Silence[], saving: Saving): Promise<void> {
+  const made: Silence[] = [];
+  for (const silence of silences) made.push(await saving.write("SilenceService/Create", silence));
+  done("Silenced", async (undoing) => {
+    for (const { id, version } of made)
+      await undoing.write("SilenceService/Delete", { id, version });
+  });
 }
 
-function SilenceForm({ initial, reload }: { initial: Silence; reload: () => void }) {
+interface FormProps {
+  initial: Silence;
+  /** The first is chosen at the start, in the place of the matchers of `initial`. */
+  scopes?: readonly Scope[];
+  reload: () => void;
+}
+
+function SilenceForm({ initial, scopes = [], reload }: FormProps) {
   const [alert] = useParam("alert");
-  const [silence, setSilence] = useState(initial);
-  const [timing, setTiming] = useState(
-    initial.windows.length > 0 ? "weekly" : initial.id ? "span" : "2h",
+  const [lists, setLists] = useState<Matcher[][]>(
+    scopes[0]?.lists ?? [readMatchers(initial.matchers)],
   );
-  const change = (keys: Partial<Silence>) => setSilence((old) => ({ ...old, ...keys }));
+  const [timing, setTiming] = useState(timingOf(initial));
+  const [comment, setComment] = useState(initial.comment);
+  const [by, setBy] = useState(initial.created_by);
   const back = alert ? `/alerts/${encodeURIComponent(alert)}` : "/silences";
-  const weekly = timing === "weekly";
-  const fromNow = DURATIONS.includes(timing);
+  const silences = lists.map((list) => ({
+    ...initial,
+    ...timingKeys(timing),
+    matchers: list.map(formatMatcher),
+    comment,
+    created_by: by.trim(),
+  }));
 
   const save: Save = async (saving) => {
-    if (silence.matchers.length === 0)
-      throw new Error("add a matcher, to say which alerts it is for");
-    if (weekly && silence.windows.length === 0) throw new Error("mark the hours in which it holds");
-    const { id } = silence;
-    const { version } = saving.overwrite
-      ? await rpc<Silence>("SilenceService/Get", { id })
-      : silence;
-    const begun = silence.state === "active" ? initial.starts_at : "";
-    await saving.write(`SilenceService/${id ? "Update" : "Create"}`, {
-      ...silence,
-      version,
-      windows: weekly ? silence.windows : [],
-      ...(fromNow && { starts_at: begun, ends_at: "", duration: timing }),
-    });
-    if (!id) rememberViewerName(silence.created_by.trim());
-    toast(id ? "Saved the silence" : "Silenced");
+    const [first] = silences;
+    if (!first?.matchers.length) throw new Error("add a matcher, to say which alerts it is for");
+    if (timing.choice === "weekly" && timing.windows.length === 0)
+      throw new Error("mark the hours in which it holds");
+    if (initial.id) {
+      await update(initial, first, saving);
+    } else {
+      await create(silences, saving);
+      rememberViewerName(by.trim());
+    }
     navigate(back);
   };
-  const ownMatchers = readMatchers(initial.matchers);
   return (
     <div class="columns">
       <EditForm
-        value={[silence, timing]}
+        value={silences}
         save={save}
         reload={reload}
-        saveLabel={silence.id ? "Save" : "Silence"}
+        saveLabel={initial.id ? "Save" : "Silence"}
         cancelHref={href(back)}
       >
+        <TargetCard lists={lists} scopes={scopes} onLists={setLists} />
         <Card title="For how long">
           <div class="stack">
-            <div>
-              <Segmented
-                label="For how long"
-                options={TIMINGS}
-                value={timing}
-                onValue={setTiming}
-              />
-            </div>
-            {weekly && (
-              <WeeklyPicker
-                value={silence.windows}
-                onValue={(windows) => change({ windows })}
-                empty="Mark the hours in which it holds."
-              />
-            )}
-            {!fromNow && (
-              <div class="form-grid">
-                <TimeField
-                  label="From"
-                  hint="Empty means now."
-                  value={silence.starts_at}
-                  onValue={(starts_at) => change({ starts_at })}
-                />
-                <TimeField
-                  label="Until"
-                  hint={weekly ? "Empty means for good." : `In ${viewerZone}.`}
-                  required={!weekly}
-                  value={silence.ends_at}
-                  onValue={(ends_at) => change({ ends_at })}
-                />
-              </div>
-            )}
+            <TimingFields
+              value={timing}
+              onChange={(change) => setTiming((old) => ({ ...old, ...change }))}
+            />
             <div class="form-grid">
-              <TextField
-                label="Reason"
-                value={silence.comment}
-                onValue={(comment) => change({ comment })}
-              />
-              {!identity()?.name && (
-                <TextField
-                  label="Your name"
-                  value={silence.created_by}
-                  onValue={(created_by) => change({ created_by })}
-                />
-              )}
+              <TextField label="Reason" value={comment} onValue={setComment} />
+              {!identity()?.name && <TextField label="Your name" value={by} onValue={setBy} />}
             </div>
           </div>
         </Card>
-        <Card title="Alerts with all of these labels">
-          <MatcherEditor
-            source="ALERTS"
-            initial={ownMatchers.length > 0 ? ownMatchers : [{ name: "", op: "=", value: "" }]}
-            onValue={(matchers) => change({ matchers: matchers.map(formatMatcher) })}
-          />
-        </Card>
       </EditForm>
       <div>
-        <Matching matchers={silence.matchers} />
+        <MatchingCard lists={lists} />
       </div>
     </div>
   );
@@ -192,13 +111,19 @@ function blankSilence(matchers: string[], comment = ""): Silence {
   return { matchers, windows: [], created_by: viewerName(), comment };
 }
 
+/** With `alert` or `listed`, each `match` is one silence, and together they cover those alerts. */
 export function NewSilencePage() {
-  const [match] = useParam("match");
+  const { params } = useLocation();
+  const matches = params.getAll("match");
+  const lists = matches.map((match) => readMatchers([match]));
+  const count = params.has("alert") ? 1 : Number(params.get("listed"));
+  const label = count === 1 ? "This alert" : `These ${count} alerts`;
   return (
     <Page title="New silence" crumbs={crumbs()}>
       <SilenceForm
-        key={match}
-        initial={blankSilence(readMatchers([match]).map(formatMatcher))}
+        key={matches.join()}
+        initial={blankSilence(lists.flat().map(formatMatcher))}
+        scopes={count > 0 && lists.length > 0 ? [{ label, lists }, ...widerScopes(lists)] : []}
         reload={() => undefined}
       />
     </Page>

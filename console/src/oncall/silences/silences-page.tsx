@@ -1,7 +1,7 @@
-import { rpc } from "../../api/client";
+import type { Save } from "../../api/saving";
 import { serverNow } from "../../clock";
 import { useLoad } from "../../load";
-import { href, useParam } from "../../router";
+import { href, navigate, useParam } from "../../router";
 import {
   Badge,
   Card,
@@ -13,11 +13,11 @@ import {
   Segmented,
   Table,
   Time,
-  toast,
   type Column,
 } from "../../ui";
 import { listAll, type Silence } from "../api";
 import { ActionButton, ConfirmButton } from "../forms/actions";
+import { done } from "../forms/save";
 import { describeWindows } from "../weekly";
 
 export function MatcherList({ matchers }: { matchers: readonly string[] }) {
@@ -62,26 +62,35 @@ export function SilenceActions({
 }) {
   const { id, disabled } = silence;
   if (silence.state === "expired") return null;
-  const change = (method: string, done: string, request?: object) => async () => {
-    await rpc(`SilenceService/${method}`, { id, ...request });
-    toast(done);
-    onChanged();
+  const setPaused =
+    (paused: boolean): Save =>
+    (saving) =>
+      saving.write("SilenceService/SetDisabled", { id, disabled: paused }).finally(onChanged);
+  const toggle: Save = async (saving) => {
+    await setPaused(!disabled)(saving);
+    done(disabled ? "Resumed" : "Paused", setPaused(Boolean(disabled)));
+  };
+  // One that has ended cannot be changed, so the way back is a new one like it.
+  const renew: Save = async (saving) => {
+    const made = await saving.write<Silence>("SilenceService/Create", {
+      ...silence,
+      id: undefined,
+    });
+    if (location.hash.startsWith(`#/silences/${id}`))
+      navigate(`/silences/${made.id}`, {}, { replace: true });
+  };
+  const end: Save = async (saving) => {
+    await saving
+      .write("SilenceService/Delete", { id, version: silence.version })
+      .finally(onChanged);
+    done("The silence has ended", renew);
   };
   return (
     <>
       {(disabled || silence.windows.length > 0) && (
-        <ActionButton
-          small={small}
-          label={disabled ? "Resume" : "Pause"}
-          action={change("SetDisabled", disabled ? "Resumed" : "Paused", { disabled: !disabled })}
-        />
+        <ActionButton small={small} label={disabled ? "Resume" : "Pause"} action={toggle} />
       )}
-      <ConfirmButton
-        small={small}
-        label="End now"
-        question="End this silence?"
-        action={change("Delete", "The silence has ended")}
-      >
+      <ConfirmButton small={small} label="End now" question="End this silence?" action={end}>
         Notices that it has held back are sent at once.
       </ConfirmButton>
     </>
