@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/clock.h"
+#include "rules/anomaly/band.h"
 #include "rules/check/verdict.h"
 #include "rules/notify/alert.h"
 #include "storage/labels.h"
@@ -47,6 +48,8 @@ struct AlertState : Progress {
   // These two change at every check, and reach the disk only along with something else.
   Labels annotations;
   std::optional<double> value;
+  // In which an anomaly rule expected that value. Not stored.
+  Band band;
   // Whether the last check lacked the samples to judge it. Not stored.
   bool awaits_senders = false;
 

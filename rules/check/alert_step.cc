@@ -142,6 +142,7 @@ class AlertMachine::Stepper {
     const Histogram* histogram = observations_.histogram(match.row);
     alert.value = observations_.values(match.row)[alert.measure];
     if (histogram != nullptr) alert.value.reset();
+    alert.band = observations_.band(rule_, match.row);
     alert.annotations = RenderAnnotations(rule_, alert, context_.templates, histogram);
 
     const bool changed = is_new || before != alert;
@@ -248,6 +249,7 @@ class AlertMachine::Stepper {
     if (Find(alert.series) != &alert) {
       Clear(alert, EndReason::kRecovered, "its labels changed");
     } else if (const auto healthy = healthy_.find(alert.id); healthy != healthy_.end()) {
+      alert.band = observations_.band(rule_, healthy->second);
       Recover(alert, observations_.values(healthy->second));
     } else if (context_.InGrace(alert.series) && !(alert.pending() && FillingTellsHealthy(rule_))) {
       Wait(alert, "it is missing while senders catch up; the grace period");

@@ -15,6 +15,7 @@ namespace tocsin::rules {
 namespace {
 
 constexpr std::string_view kSummary = "summary";
+constexpr std::string_view kAnomaly = "anomaly";
 
 // `base`, with the rendered `templates` over it.
 Labels RenderOver(const Labels& base, const std::vector<TemplatedLabel>& templates,
@@ -33,6 +34,9 @@ Labels RenderOver(const Labels& base, const std::vector<TemplatedLabel>& templat
 std::string DescribeValue(const Rule& rule, const AlertState& alert) {
   std::string text =
       fmt::format("{} is {:.6g}", rule.measures[alert.measure].description, *alert.value);
+  if (rule.anomaly) {
+    return alert.band.known() ? text + ", " + DescribePlace(*alert.value, alert.band) : text;
+  }
   const auto trigger = std::ranges::find(rule.triggers, alert.level, &Trigger::level);
   if (trigger == rule.triggers.end()) return text;
   const auto condition = std::ranges::find(trigger->conditions, alert.measure, &Condition::measure);
@@ -69,6 +73,9 @@ Labels RenderAnnotations(const Rule& rule, const AlertState& alert,
     annotations = annotations.With("no_data", text);
     // The rule's own summary would speak of a value that was never seen.
     if (!alert.value) return annotations.With(kSummary, text);
+  }
+  if (alert.value && alert.band.known() && !annotations.Has(kAnomaly)) {
+    annotations = annotations.With(kAnomaly, DescribePlace(*alert.value, alert.band));
   }
   if (context.find_trace && !alert.missing_since && !annotations.Has(kTraceAnnotation)) {
     const std::string url = context.find_trace(alert.series, alert.measure);

@@ -18,7 +18,7 @@ Labels RenderIdentity(const Rule& rule, const Labels& series, double value,
                       const AnnotationContext& context, const Histogram* histogram = nullptr);
 
 // The rule's annotations at the alert's current value. A threshold rule without a `summary` gets
-// one, and an alert without data says so in `no_data`.
+// one, an alert without data says so in `no_data`, and an anomaly has its band in `anomaly`.
 Labels RenderAnnotations(const Rule& rule, const AlertState& alert,
                          const AnnotationContext& context, const Histogram* histogram = nullptr);
 

@@ -118,7 +118,10 @@ absl::Status Checker::RunGroup(const Job& job, std::function<bool()> cancelled) 
   const auto start = std::chrono::steady_clock::now();
 
   Observer& observer = environment_.observer != nullptr ? *environment_.observer : querier_;
-  GroupCheck check{.observer = observer, .write = write_};
+  GroupCheck check{.observer = observer,
+                   .write = write_,
+                   .clock = environment_.clock,
+                   .interval = *group.interval};
   check.request.workspace = group.workspace;
   check.request.origin = group.name;
   check.request.timing = query::Timing::Instant(job.time - *group.query_offset);

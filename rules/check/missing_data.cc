@@ -86,7 +86,9 @@ bool MissingDataGuard::IsNear(const Interruption& interruption) const {
          interruption.to - interruption.from >= *shortest / kNegligibleGapDivisor;
 }
 
-void MissingDataGuard::Confirm(const std::vector<SeriesChange>& changes, StepContext& step) {
+void MissingDataGuard::Confirm(const std::vector<SeriesChange>& changes, StepContext& step,
+                               std::function<void(Observations&)> add_bands) {
+  add_bands_ = std::move(add_bands);
   std::vector<const SeriesChange*> falling;
   std::vector<const SeriesChange*> rising;
   // Whatever combines samples sees only a part while a recording rule that it reads gives none.
@@ -129,6 +131,7 @@ void MissingDataGuard::ConfirmWith(GapFilling::Like like,
     }
     return;
   }
+  add_bands_(estimate);
   absl::flat_hash_map<std::string_view, std::span<const double>> rows;
   for (size_t row = 0; row < estimate.size(); ++row) {
     rows[estimate.series(row).packed()] = estimate.values(row);

@@ -84,8 +84,10 @@ class MissingDataGuard {
              StepContext& step);
   // Whether an interruption is near enough to have changed what the rule sees.
   bool near_interruption() const { return !near_.empty(); }
-  // Adds to `step.unconfirmed` those changes that missing samples may have caused.
-  void Confirm(const std::vector<SeriesChange>& changes, StepContext& step);
+  // Adds to `step.unconfirmed` those changes that missing samples may have caused. `add_bands`
+  // completes what an anomaly rule would have seen.
+  void Confirm(const std::vector<SeriesChange>& changes, StepContext& step,
+               std::function<void(Observations&)> add_bands);
 
  private:
   bool IsNear(const Interruption& interruption) const;
@@ -105,6 +107,7 @@ class MissingDataGuard {
 
   RulePtr rule_;
   const RuleInputs* inputs_ = nullptr;
+  std::function<void(Observations&)> add_bands_;
   std::map<std::string, std::vector<Interruption>> near_;  // by workspace
 };
 

@@ -25,6 +25,20 @@ std::shared_ptr<const Histogram> CopyOfFirstHistogram(SampleSpan samples) {
 
 }  // namespace
 
+void Observations::AddBands(
+    const std::function<Band(const Labels& series, double value)>& band_of) {
+  measures_ = kUpperColumn + 1;
+  values_.resize(size() * measures_);
+  // From the back, so that no value is overwritten before it has moved.
+  for (size_t row = size(); row-- > 0;) {
+    const double value = values_[row];
+    const Band band = band_of(*series_[row], value);
+    values_[row * measures_] = value;
+    values_[row * measures_ + kLowerColumn] = band.lower;
+    values_[row * measures_ + kUpperColumn] = band.upper;
+  }
+}
+
 absl::StatusOr<MetricKind> RuleQuerier::KindOf(const NativeMeasure& measure,
                                                const query::Request& request) const {
   ASSIGN_OR_RETURN(const query::Result latest, engine_.Query(source_, *measure.probe, request));

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "query/engine.h"
+#include "rules/anomaly/band.h"
 #include "rules/model/rule.h"
 #include "storage/histogram.h"
 #include "storage/labels.h"
@@ -67,6 +68,13 @@ class Observations {
     return row < histograms_.size() ? histograms_[row].get() : nullptr;
   }
 
+  // For an anomaly rule, once all rows are in: gives each its band, as two more columns.
+  void AddBands(const std::function<Band(const Labels& series, double value)>& band_of);
+  // Not known for a row of any other rule.
+  Band band(const Rule& rule, size_t row) const {
+    return rule.anomaly ? Band{values(row)[kLowerColumn], values(row)[kUpperColumn]} : Band();
+  }
+
   // What the metrics of a threshold rule held.
   MetricKind kind() const { return kind_; }
   void set_kind(MetricKind kind) { kind_ = kind; }
@@ -106,6 +114,11 @@ class Observer {
                                                            const query::Request& request,
                                                            const GraceTest& in_grace,
                                                            Observations& observations) = 0;
+  // The measures of `rule` over a range that does not go past the present check.
+  virtual absl::StatusOr<MeasuredSeries> MeasurePast(const Rule& rule,
+                                                     const query::Request& request) = 0;
+  // Whether samples may still be written to that past.
+  virtual bool past_may_change() const = 0;
 };
 
 // Runs the queries of rules, at a time or over a range. Thread-safe.
@@ -118,6 +131,11 @@ class RuleQuerier final : public Observer {
   absl::StatusOr<std::vector<std::string>> Observe(const Rule& rule, const query::Request& request,
                                                    const GraceTest& in_grace,
                                                    Observations& observations) override;
+  absl::StatusOr<MeasuredSeries> MeasurePast(const Rule& rule,
+                                             const query::Request& request) override {
+    return Measure(rule, request, nullptr);
+  }
+  bool past_may_change() const override { return true; }
 
   // Every measure of `rule`, in each workspace of its scope or else in the request's. Of a
   // workspace in grace, nothing that only the absence of data would give.

@@ -15,6 +15,8 @@ namespace {
 
 // A hole in recorded series delays a recovery by no more than this, however long the range.
 constexpr Millis kLongestHold = kHour;
+// For one check of an anomaly rule. It bounds how long the rest of the group waits.
+constexpr Millis kLongestReadOfPast = 10 * kSecond;
 
 absl::Status ObserveRule(const Rule& rule, GroupCheck& check, RuleStatus& status) {
   const GraceTest in_grace = rule.alerting() ? check.step.GraceOfWorkspaces() : nullptr;
@@ -71,11 +73,19 @@ absl::Status RuleRunner::CheckAlerts(const Rule& rule, GroupCheck& check, RuleSt
   const Millis now = check.step.templates.now;
   status.outside_window = !rule.IsEffective(now);
   if (!status.outside_window) RETURN_IF_ERROR(ObserveRule(rule, check, status));
-  if (!status.outside_window && (check.guard->near_interruption() || check.step.inputs_missing)) {
+  if (rule.anomaly) {
+    RETURN_IF_ERROR(AddBands(rule, check, status));
+  } else {
+    baseline_ = Baseline();
+  }
+  const bool judges = !status.outside_window && !status.reading_past;
+  if (judges && (check.guard->near_interruption() || check.step.inputs_missing)) {
     absl::ReleasableMutexLock lock(&mutex_);
     const std::vector<SeriesChange> changes = machine_.Changes(rule, check.observations);
     lock.Release();
-    check.guard->Confirm(changes, check.step);
+    check.guard->Confirm(changes, check.step, [&](Observations& estimate) {
+      if (rule.anomaly) baseline_.AddBands(rule, estimate);
+    });
   }
 
   const absl::MutexLock lock(&mutex_);
@@ -83,7 +93,7 @@ absl::Status RuleRunner::CheckAlerts(const Rule& rule, GroupCheck& check, RuleSt
   StepOutcome outcome;
   if (status.outside_window) {
     machine_.Suspend(now, outcome);
-  } else {
+  } else if (judges) {
     RETURN_IF_ERROR(machine_.Step(rule, check.observations, check.step, outcome));
   }
   QueueOutcome(rule, status.metric_kind, check.step.templates, std::move(outcome));
@@ -91,6 +101,31 @@ absl::Status RuleRunner::CheckAlerts(const Rule& rule, GroupCheck& check, RuleSt
     std::ranges::move(series_.Alerts(machine_, check.request.timing.start),
                       std::back_inserter(check.alert_samples));
   }
+  return absl::OkStatus();
+}
+
+absl::Status RuleRunner::AddBands(const Rule& rule, GroupCheck& check, RuleStatus& status) {
+  // In a backtest or a rule test the clock stands still, so there is no pause.
+  const Millis until = check.clock.Now() + kLongestReadOfPast;
+  const auto pause = [&] { return check.clock.Now() >= until; };
+  ASSIGN_OR_RETURN(const bool caught_up,
+                   baseline_.CatchUp(rule, check.request, check.interval, check.observer, pause));
+  if (status.outside_window) return absl::OkStatus();
+  status.reading_past = !caught_up;
+  status.learning = status.series;
+  if (!caught_up) return absl::OkStatus();
+
+  if (check.observer.past_may_change() && !pause()) {
+    bool learning = false;
+    for (size_t row = 0; row < check.observations.size() && !learning; ++row) {
+      learning = !baseline_.BandOf(rule, check.observations.series(row), 0).known();
+    }
+    // What it has read already is good enough to go on with.
+    const absl::Status refreshed =
+        baseline_.Refresh(rule, check.request, learning, check.observer, pause);
+    if (!refreshed.ok()) status.warnings.emplace_back(Message(refreshed));
+  }
+  status.learning = baseline_.AddBands(rule, check.observations);
   return absl::OkStatus();
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "rules/check/alert_machine.h"
+#include "rules/check/baseline.h"
 #include "rules/check/commit_queue.h"
 #include "rules/check/environment.h"
 #include "rules/check/missing_data.h"
@@ -25,6 +26,8 @@ namespace tocsin::rules {
 struct GroupCheck {
   Observer& observer;
   const SampleWriter& write;  // may be empty
+  const Clock& clock;
+  Millis interval = 0;
   // At the time of the check, less the query offset.
   query::Request request;
   StepContext step;
@@ -68,12 +71,14 @@ class RuleRunner {
 
  private:
   absl::Status CheckAlerts(const Rule& rule, GroupCheck& check, RuleStatus& status);
+  absl::Status AddBands(const Rule& rule, GroupCheck& check, RuleStatus& status);
   absl::Status Record(const Rule& rule, GroupCheck& check, RuleStatus& status);
   void QueueOutcome(const Rule& rule, MetricKind kind, const AnnotationContext& context,
                     StepOutcome outcome) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SetStatus(const Rule& rule, RuleStatus status);
 
   CommitQueue& queue_;
+  Baseline baseline_;  // only checks use it
 
   // Outcomes enter the queue under this lock, which keeps them in order.
   mutable absl::Mutex mutex_;

@@ -22,6 +22,10 @@ struct RuleStatus {
   bool outside_window = false;
   // What the query gave. For a rule that compares, this includes the healthy series.
   size_t series = 0;
+  // Those of them that an anomaly rule could not judge yet.
+  size_t learning = 0;
+  // Whether it judged none, because it has not read all of their past since the start.
+  bool reading_past = false;
   MetricKind metric_kind = MetricKind::kFloats;  // for Rule::QueryFor
   // The last check at which `series` was not 0.
   std::optional<Millis> last_data;

@@ -9,11 +9,14 @@ namespace {
 
 using Truth = Verdict::Truth;
 
-Truth JudgeCondition(const Condition& condition, double value, bool firing) {
+Truth JudgeCondition(const Condition& condition, std::span<const double> values, bool firing) {
+  const double value = values[condition.measure];
   if (IsStale(value)) return Truth::kUnknown;
   if (!condition.op) return Truth::kYes;
-  const double threshold =
+  double threshold =
       firing ? condition.recovery_threshold.value_or(condition.threshold) : condition.threshold;
+  // A series that is still learning has NaN there, and so is healthy.
+  if (condition.threshold_column) threshold = values[*condition.threshold_column];
   if (query::Compare(*condition.op, value, threshold)) return Truth::kYes;
   return std::isnan(value) ? Truth::kUnknown : Truth::kNo;
 }
@@ -21,7 +24,7 @@ Truth JudgeCondition(const Condition& condition, double value, bool firing) {
 Truth JudgeAll(const Trigger& trigger, std::span<const double> values, bool firing) {
   Truth result = Truth::kYes;
   for (const Condition& condition : trigger.conditions) {
-    const Truth truth = JudgeCondition(condition, values[condition.measure], firing);
+    const Truth truth = JudgeCondition(condition, values, firing);
     if (truth == Truth::kNo) return truth;
     if (truth == Truth::kUnknown) result = truth;
   }
@@ -36,7 +39,7 @@ Truth JudgeAny(const Trigger& trigger, std::span<const double> values, bool firi
   bool cause_missing = false;
   for (size_t i = 0; i < trigger.conditions.size(); ++i) {
     const Condition& condition = trigger.conditions[i];
-    const Truth truth = JudgeCondition(condition, values[condition.measure], firing);
+    const Truth truth = JudgeCondition(condition, values, firing);
     if (truth == Truth::kYes) {
       holding = static_cast<uint8_t>(i);
       return truth;

@@ -276,6 +276,11 @@ absl::StatusOr<v1::BacktestResponse> RunChecks(const Alerting& live,
   RETURN_IF_ERROR(Drain(history, request.group.workspace, request.start, end + 1, log));
 
   v1::BacktestResponse result = log.Finish(group, observer);
+  const std::vector<GroupSnapshot> checked = alerting->Groups(group.workspace);
+  for (int i = 0; i < result.rules_size(); ++i) {
+    const size_t learning = checked.front().rules[i].status.learning;
+    result.mutable_rules(i)->set_series_learning(static_cast<int32_t>(learning));
+  }
   const CheckStats stats = alerting->Stats().checks;
   result.set_checks(stats.checks);
   result.set_failed_checks(stats.failed_checks + replay.stats().failed_checks);

@@ -49,6 +49,14 @@ absl::StatusOr<std::vector<std::string>> RangeObserver::Observe(const Rule& rule
   return warnings;
 }
 
+absl::StatusOr<MeasuredSeries> RangeObserver::MeasurePast(const Rule& rule,
+                                                          const query::Request& request) {
+  RETURN_IF_ERROR(limits_.Check());
+  query::Request own = request;
+  own.read = limits_.Read();
+  return RuleQuerier(environment_.engine, source_, environment_.workspaces).MeasurePast(rule, own);
+}
+
 void RangeObserver::ShowSeriesCounts(v1::BacktestResponse::RuleTotal& total) const {
   const auto found = rules_.find(total.rule());
   if (found == rules_.end()) return;

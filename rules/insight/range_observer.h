@@ -32,6 +32,9 @@ class RangeObserver final : public Observer {
   absl::StatusOr<std::vector<std::string>> Observe(const Rule& rule, const query::Request& request,
                                                    const GraceTest& in_grace,
                                                    Observations& observations) override;
+  absl::StatusOr<MeasuredSeries> MeasurePast(const Rule& rule,
+                                             const query::Request& request) override;
+  bool past_may_change() const override { return false; }
 
   // Sets how many series the checks of `total.rule()` have seen.
   void ShowSeriesCounts(v1::BacktestResponse::RuleTotal& total) const;

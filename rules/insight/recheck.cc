@@ -9,6 +9,7 @@
 #include "rules/check/schedule.h"
 #include "rules/check/verdict.h"
 #include "rules/insight/alert_story.h"
+#include "rules/insight/bands.h"
 #include "rules/insight/selector_probe.h"
 #include "rules/insight/why_parts.h"
 
@@ -74,6 +75,11 @@ Finding WhyUnchecked(const FoundRule& found, const std::optional<Finding>& inter
             "The stored samples meet the condition, but the rule has not had its "
             "first check since it was loaded."};
   }
+  if (found.snapshot.status.reading_past && latest) {
+    return {"learning",
+            "The stored samples meet the condition, but the rule is still reading the past of its "
+            "series."};
+  }
   if (interrupted) {
     Finding finding = *interrupted;
     finding.text = "The stored samples meet the condition, but no alert began. " + finding.text;
@@ -122,10 +128,38 @@ JudgedSeries JudgeSeries(const Rule& rule, std::span<const double> values, bool 
   return judged;
 }
 
-std::vector<AlertExplanation> JudgeAllSeries(const Rule& rule, const Observations& observations,
-                                             const AnnotationContext& context,
-                                             const WhyRequest& question, const Finding& unchecked) {
-  std::vector<JudgedSeries> all;
+// For a series of an anomaly rule that has a value.
+JudgedSeries JudgeByBand(const Rule& rule, std::span<const double> values, const Band& band,
+                         const Finding& unchecked) {
+  JudgedSeries judged;
+  std::vector<Finding>& findings = judged.explanation.findings;
+  if (!band.known()) {
+    judged.distance = HUGE_VAL;
+    findings.push_back({"learning", LearningText("It")});
+    return judged;
+  }
+  const double value = values.front();
+  const bool fires = Judge(rule, values).highest.has_value();
+  const bool outside = value < band.lower || value > band.upper;
+  if (fires) findings.push_back(unchecked);
+  findings.push_back(
+      {outside ? "outside_band" : "inside_band",
+       fmt::format("The {} is {:.6g}, {}{}.", rule.measures.front().description, value,
+                   DescribePlace(value, band),
+                   outside && !fires ? ", but the rule looks only in the other direction" : "")});
+  if (fires) return judged;
+  const double room = std::min(std::abs(band.upper - value), std::abs(value - band.lower));
+  const double share = room / (band.upper - band.lower);
+  judged.distance = std::isnan(share) ? HUGE_VAL : share;
+  return judged;
+}
+
+// The series that the question is about, by their rows. They have no findings yet.
+using AskedRows = std::vector<std::pair<size_t, AlertExplanation>>;
+
+AskedRows RowsAskedAbout(const Rule& rule, const Observations& observations,
+                         const AnnotationContext& context, const WhyRequest& question) {
+  AskedRows rows;
   for (size_t row = 0; row < observations.size(); ++row) {
     const std::span<const double> values = observations.values(row);
     const auto value = std::ranges::find_if_not(values, IsStale);
@@ -135,12 +169,24 @@ std::vector<AlertExplanation> JudgeAllSeries(const Rule& rule, const Observation
     const AlertId id = MakeAlertId(rule.id, labels);
     if ((question.alert && *question.alert != id) || !MatchesAll(question.matchers, labels))
       continue;
-    AlertExplanation& explanation =
-        all.emplace_back(JudgeSeries(rule, values, histogram != nullptr, unchecked)).explanation;
-    explanation.alert = id;
-    explanation.rule = rule.id;
-    explanation.labels = std::move(labels);
-    if (value != values.end() && histogram == nullptr) explanation.value = *value;
+    rows.emplace_back(row, AlertExplanation{id, rule.id, std::move(labels)});
+    if (value != values.end() && histogram == nullptr) rows.back().second.value = *value;
+  }
+  return rows;
+}
+
+std::vector<AlertExplanation> JudgeAllSeries(const Rule& rule, const Observations& observations,
+                                             AskedRows rows, const Finding& unchecked) {
+  std::vector<JudgedSeries> all;
+  all.reserve(rows.size());
+  for (auto& [row, explanation] : rows) {
+    const std::span<const double> values = observations.values(row);
+    JudgedSeries judged =
+        rule.anomaly && !std::isnan(values.front())
+            ? JudgeByBand(rule, values, observations.band(rule, row), unchecked)
+            : JudgeSeries(rule, values, observations.histogram(row) != nullptr, unchecked);
+    explanation.findings = std::move(judged.explanation.findings);
+    all.push_back({judged.distance, std::move(explanation)});
   }
   std::ranges::sort(all, {}, [](const JudgedSeries& one) {
     return std::tie(one.distance, one.explanation.labels);
@@ -207,7 +253,15 @@ absl::StatusOr<Recheck> RecheckRule(const WhyQuestion& question, const FoundRule
                                      question.alerting.options().external_url,
                                      querier.ForTemplates(query)};
   const Finding unchecked = WhyUnchecked(found, interrupted, latest);
-  recheck.series = JudgeAllSeries(rule, observations, context, question, unchecked);
+  AskedRows rows = RowsAskedAbout(rule, observations, context, question);
+  if (rule.anomaly) {
+    std::vector<Labels> wanted;
+    wanted.reserve(rows.size());
+    for (const auto& [row, explanation] : rows) wanted.push_back(observations.series(row));
+    RETURN_IF_ERROR(
+        AddPastBands(environment, rule, *found.group->interval, query, wanted, observations));
+  }
+  recheck.series = JudgeAllSeries(rule, observations, std::move(rows), unchecked);
   if (recheck.series.empty()) {
     recheck.findings.push_back(
         {"no_series_matched",

@@ -312,8 +312,13 @@ absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& reques
       }
       if (place == places.end()) {
         explanation.alerts.push_back(std::move(series));
-      } else if (!active) {
-        explanation.alerts[place->second].findings.push_back(std::move(series.findings[0]));
+        continue;
+      }
+      std::vector<Finding>& known = explanation.alerts[place->second].findings;
+      if (!active) {
+        known.insert(known.end(), series.findings.begin(), series.findings.end());
+      } else if (series.findings.back().code.ends_with("_band")) {
+        known.insert(known.begin() + 1, series.findings.back());
       }
     }
   }

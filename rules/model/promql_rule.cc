@@ -106,6 +106,10 @@ absl::Status CompileRecordingRule(Rule& rule) {
 
 absl::Status CompilePromqlRule(Rule& rule, std::vector<std::string>& warnings) {
   const YamlNode& node = rule.source;
+  if (node["anomaly"].present()) {
+    return node["anomaly"].Error(
+        R"("anomaly" needs "metric"; give this "expr" to a recording rule, and name its series)");
+  }
   for (const std::string_view key : ThresholdKeys()) {
     if (!node[key].present()) continue;
     return node[key].Error(R"({} is for threshold rules, and this rule has "expr")", Quote(key));

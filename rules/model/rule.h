@@ -78,6 +78,18 @@ struct Condition {
   double threshold = 0;
   // Takes the threshold's place while the alert fires at this level or a higher one.
   std::optional<double> recovery_threshold;
+  // For an anomaly rule: the column of a series' row that holds its threshold.
+  std::optional<size_t> threshold_column;
+};
+
+// The row of an anomaly rule's series has its one measure, and then the ends of its band.
+inline constexpr size_t kLowerColumn = 1;
+inline constexpr size_t kUpperColumn = 2;
+
+// What makes a threshold rule an anomaly rule, whose thresholds come from each series' own past.
+struct Anomaly {
+  double margin = 1;  // as ExpectedBand takes it
+  Millis period = 0;  // of its statistic
 };
 
 // What it takes to reach one level.
@@ -119,7 +131,8 @@ struct Rule {
   bool disabled = false;
   Scope scope;
 
-  // PromQL that returns what matches now. For a threshold rule it is for display and links only.
+  // PromQL that returns what matches now. For a threshold rule it is for display and links only,
+  // and for an anomaly rule it is the measure.
   std::string query;
   PerMetricKind<std::string> native_queries;  // of a threshold rule
   // A recording rule has one, and no trigger.
@@ -127,6 +140,7 @@ struct Rule {
   // The highest level first. A PromQL rule has one, whose level means nothing: its alerts take
   // theirs from the `severity` label.
   std::vector<Trigger> triggers;
+  std::optional<Anomaly> anomaly;
 
   // With those of the group, and the tags. Never `severity` for a threshold rule.
   std::vector<TemplatedLabel> labels;

@@ -95,7 +95,10 @@ absl::Status CompileAlertingRule(Rule& rule, std::vector<std::string>& warnings)
   }
   RETURN_IF_ERROR(ReadLabels(node["annotations"], LabelText::kTemplate, rule.annotations));
   ASSIGN_OR_RETURN(rule.hold_for, node["for"].DurationOr(0));
-  ASSIGN_OR_RETURN(rule.keep_firing_for, node["keep_firing_for"].DurationOr(0));
+  // A series in trouble often crosses the edge of its band again and again.
+  constexpr int kCalmPeriods = 6;
+  const Millis calm = rule.anomaly ? std::min(rule.anomaly->period, kHour / kCalmPeriods) : 0;
+  ASSIGN_OR_RETURN(rule.keep_firing_for, node["keep_firing_for"].DurationOr(calm * kCalmPeriods));
   RETURN_IF_ERROR(ReadNoDataPolicy(rule, warnings));
   return ReadScope(node["scope"], rule.scope);
 }

@@ -142,6 +142,7 @@ absl::StatusOr<ThresholdMeasure> ReadThresholdMeasure(NodeChain chain) {
 
   ThresholdMeasure measure;
   for (const MetricKind kind : kMetricKinds) measure.promql[kind] = ToPromql(reading, kind, 0);
+  measure.period = reading.period;
   measure.probe = ProbePromql(reading);
   measure.other_metric = !reading.classic_suffix.empty();
   measure.description = fmt::format("{} of {} over {}", reading.statistic.name, reading.selector,

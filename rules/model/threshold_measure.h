@@ -27,6 +27,7 @@ struct ThresholdMeasure {
   std::string probe;
   bool other_metric = false;
   std::string description;
+  Millis period = 0;
   bool is_change = false;  // in per cent, against the past
 };
 

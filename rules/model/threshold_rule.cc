@@ -62,6 +62,33 @@ absl::StatusOr<Level> ReadLevelName(const YamlNode& place, std::string_view text
   return place.Error("{} is not a level; the levels are critical, warning and info", Quote(text));
 }
 
+absl::Status ReadAnomalySettings(const YamlNode& node, Anomaly& anomaly, Trigger& trigger) {
+  if (node.present() && !node.is_map()) {
+    return node.Error(
+        R"("anomaly" takes {{}} for the defaults, or keys such as {{direction: above, )"
+        "sensitivity: low}}");
+  }
+  RETURN_IF_ERROR(node.CheckKeys({"direction", "sensitivity"}));
+  if (const YamlNode sensitivity = node["sensitivity"]; sensitivity.present()) {
+    ASSIGN_OR_RETURN(anomaly.margin,
+                     ReadChoice<double>(sensitivity, {{"low", 2}, {"medium", 1}, {"high", 0.6}}));
+  }
+  std::optional<BinaryOp> only;
+  if (const YamlNode direction = node["direction"]; direction.present()) {
+    ASSIGN_OR_RETURN(only,
+                     ReadChoice<std::optional<BinaryOp>>(direction, {{"both", std::nullopt},
+                                                                     {"above", BinaryOp::kGreater},
+                                                                     {"below", BinaryOp::kLess}}));
+  }
+  if (only != BinaryOp::kLess) {
+    trigger.conditions.push_back({.op = BinaryOp::kGreater, .threshold_column = kUpperColumn});
+  }
+  if (only != BinaryOp::kGreater) {
+    trigger.conditions.push_back({.op = BinaryOp::kLess, .threshold_column = kLowerColumn});
+  }
+  return absl::OkStatus();
+}
+
 class ThresholdCompiler {
  public:
   ThresholdCompiler(Rule& rule, std::vector<std::string>& warnings)
@@ -74,12 +101,15 @@ class ThresholdCompiler {
       severity = label->value.text();
       rule_.labels.erase(label);
     }
-    if (node_["levels"].present()) {
+    ASSIGN_OR_RETURN(const std::vector<YamlNode> keys, node_.Entries());
+    // `anomaly:` alone has no value, and means the defaults.
+    const bool is_anomaly = std::ranges::count(keys, "anomaly", &YamlNode::key) != 0;
+    if (node_["levels"].present() && !is_anomaly) {
       RETURN_IF_ERROR(ReadLevels());
     } else {
       ASSIGN_OR_RETURN(const Level level,
                        ReadLevelName(node_["labels"]["severity"], severity.value_or("warning")));
-      RETURN_IF_ERROR(ReadTrigger(node_, level));
+      RETURN_IF_ERROR(is_anomaly ? ReadAnomaly(level) : ReadTrigger(node_, level));
     }
     std::ranges::sort(rule_.triggers, std::greater(), &Trigger::level);
     rule_.query = Query(MetricKind::kFloats);
@@ -124,6 +154,21 @@ class ThresholdCompiler {
     }
     rule_.triggers.push_back(std::move(trigger));
     return absl::OkStatus();
+  }
+
+  absl::Status ReadAnomaly(Level level) {
+    for (const std::string_view key :
+         {"levels", "op", "threshold", "recovery_threshold", "all", "any"}) {
+      if (!node_[key].present()) continue;
+      return node_[key].Error(R"({} cannot stand beside "anomaly", which finds its own thresholds)",
+                              Quote(key));
+    }
+    ASSIGN_OR_RETURN(ThresholdMeasure measure, ReadThresholdMeasure(std::vector{node_}));
+    Anomaly& anomaly = rule_.anomaly.emplace(Anomaly{.period = measure.period});
+    RETURN_IF_ERROR(node_.Locate(AddMeasure(std::move(measure))));
+    Trigger& trigger = rule_.triggers.emplace_back(Trigger{.level = level, .any = true});
+    ASSIGN_OR_RETURN(trigger.times, ReadTimes(node_["times"]));
+    return ReadAnomalySettings(node_["anomaly"], anomaly, trigger);
   }
 
   // The items of a level's `all` or `any`, or else the level itself.
@@ -181,6 +226,7 @@ class ThresholdCompiler {
   }
 
   std::string Query(MetricKind kind) const {
+    if (rule_.anomaly) return promql_.front()[kind];
     std::vector<std::string> levels;
     for (const Trigger& trigger : rule_.triggers) {
       std::vector<std::string> parts;
@@ -204,7 +250,7 @@ class ThresholdCompiler {
 }  // namespace
 
 KeyList ThresholdKeys() {
-  return WithKeys(kMeasureKeys, {"levels", "op", "threshold", "all", "any"});
+  return WithKeys(kMeasureKeys, {"levels", "op", "threshold", "all", "any", "anomaly"});
 }
 
 absl::Status CompileThresholdRule(Rule& rule, std::vector<std::string>& warnings) {

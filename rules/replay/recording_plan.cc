@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time_text.h"
+#include "rules/anomaly/detector.h"
 #include "rules/check/rule_inputs.h"
 
 namespace tocsin::rules {
@@ -107,7 +108,11 @@ class RecordingPlanner {
   absl::Status Gather() {
     for (const auto& [workspace, rule] : request_.readers) {
       if (rule->alerting()) {
-        for (const Input& input : InputsOf(workspace, *rule)) Cover(input, request_.start);
+        // An anomaly rule reads its last hours again. For earlier ones it has what is stored.
+        const Millis further = rule->anomaly ? (kSettlingHours + 2) * kHour : 0;
+        for (const Input& input : InputsOf(workspace, *rule)) {
+          Cover({input.node, input.reach + further}, request_.start);
+        }
       } else {
         for (const Place& place : by_metric_[workspace][rule->name]) NodeAt(place);
       }

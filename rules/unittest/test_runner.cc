@@ -171,6 +171,8 @@ class TestRun {
           fmt::format("note: the rule is outside its hours at {}", FormatRfc3339(clock_.Now())));
     } else if (snapshot.status.series == 0) {
       notes.emplace_back("note: the rule's query gives no series");
+    } else if (snapshot.status.learning > 0) {
+      notes.push_back(LearningText("note: the rule"));
     }
     for (const AlertState& alert : snapshot.alerts) {
       if (alert.activity == Activity::kFiring) {

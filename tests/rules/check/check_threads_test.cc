@@ -17,6 +17,12 @@ namespace {
 // The query of the rule `Stuck` ends only by being cancelled.
 class StuckObserver final : public Observer {
  public:
+  absl::StatusOr<MeasuredSeries> MeasurePast(const Rule& /*rule*/,
+                                             const query::Request& /*request*/) override {
+    return MeasuredSeries();
+  }
+  bool past_may_change() const override { return false; }
+
   absl::StatusOr<std::vector<std::string>> Observe(const Rule& rule, const query::Request& request,
                                                    const GraceTest& /*in_grace*/,
                                                    Observations& observations) override {

@@ -25,9 +25,10 @@ bool IsWantedRule(std::string_view wanted, const rules::Rule& rule) {
   return wanted.empty() || wanted == rule.id || wanted == rule.name;
 }
 
-const char* TypeName(rules::RuleKind kind) {
-  if (kind == rules::RuleKind::kRecording) return "recording";
-  return kind == rules::RuleKind::kPromql ? "promql" : "threshold";
+const char* TypeName(const rules::Rule& rule) {
+  if (rule.anomaly) return "anomaly";
+  if (rule.kind == rules::RuleKind::kRecording) return "recording";
+  return rule.kind == rules::RuleKind::kPromql ? "promql" : "threshold";
 }
 
 const char* RuleState(const rules::RuleSnapshot& snapshot) {
@@ -35,6 +36,8 @@ const char* RuleState(const rules::RuleSnapshot& snapshot) {
   if (snapshot.rule->disabled) return "disabled";
   if (!snapshot.status.error.empty()) return "failing";
   if (snapshot.status.outside_window) return "outside_window";
+  const size_t learning = snapshot.status.learning;
+  if (alerts.empty() && learning > 0 && learning == snapshot.status.series) return "learning";
   if (alerts.empty()) return snapshot.status.last_check ? "ok" : "unchecked";
   return std::ranges::all_of(alerts, &rules::AlertState::pending) ? "pending" : "firing";
 }
@@ -42,7 +45,7 @@ const char* RuleState(const rules::RuleSnapshot& snapshot) {
 void ShowThresholds(const rules::Rule& rule, v1::RuleStatus& status) {
   for (const rules::Trigger& trigger : rule.triggers) {
     for (const rules::Condition& condition : trigger.conditions) {
-      if (!condition.op) continue;
+      if (!condition.op || condition.threshold_column) continue;
       v1::RuleStatus::Threshold& out = *status.add_thresholds();
       if (rule.kind == rules::RuleKind::kThreshold) out.set_level(std::string(Name(trigger.level)));
       out.set_measure(static_cast<int32_t>(condition.measure));
@@ -67,7 +70,7 @@ v1::RuleStatus ShowRuleStatus(const rules::GroupSnapshot& owner, size_t index) {
   } else if (group.origin == rules::RuleOrigin::kFile) {
     out.set_file(rules::LocationOf(group.from_template.empty() ? rule.source : group.source));
   }
-  out.set_type(TypeName(rule.kind));
+  out.set_type(TypeName(rule));
   out.set_query(rule.QueryFor(snapshot.status.metric_kind));
   for (const rules::Measure& measure : rule.measures)
     out.add_measures(query::Format(*measure.ExprFor(snapshot.status.metric_kind)));
@@ -79,6 +82,7 @@ v1::RuleStatus ShowRuleStatus(const rules::GroupSnapshot& owner, size_t index) {
   out.set_error(snapshot.status.error);
   if (snapshot.status.last_check) out.set_last_check_ms(*snapshot.status.last_check);
   out.set_series(static_cast<int32_t>(snapshot.status.series));
+  out.set_learning(static_cast<int32_t>(snapshot.status.learning));
   const auto pending = std::ranges::count_if(snapshot.alerts, &rules::AlertState::pending);
   out.set_pending(static_cast<int32_t>(pending));
   out.set_firing(static_cast<int32_t>(std::ssize(snapshot.alerts) - pending));
