@@ -15,13 +15,16 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/yaml_value.h"
+#include "rules/notify/config.h"
 
 namespace tocsin::rules {
 
-// A kind refers only to itself and to kinds above it.
+// A kind refers only to itself and to kinds above it, except that a group may name a rota.
 enum class DefinitionKind : uint8_t {
   kContact,
   kContactGroup,
+  kRota,
+  kRotaOverride,
   kRuleTemplate,
   kRuleGroup,
   kTemplateUse,
@@ -38,6 +41,8 @@ struct DefinitionKindInfo {
 inline constexpr auto kDefinitionKinds = std::to_array<DefinitionKindInfo>({
     {DefinitionKind::kContact, "contact", "contact", "contacts"},
     {DefinitionKind::kContactGroup, "contact_group", "contact group", "contact_groups"},
+    {DefinitionKind::kRota, "rota", "rota", "rotas"},
+    {DefinitionKind::kRotaOverride, "rota_override", "rota override", "rota_overrides"},
     {DefinitionKind::kRuleTemplate, "rule_template", "rule template", "rule_templates"},
     {DefinitionKind::kRuleGroup, "rule_group", "rule group", "groups"},
     {DefinitionKind::kTemplateUse, "template_use", "template use", "apply_templates"},
@@ -71,6 +76,9 @@ struct DefinitionId {
   static DefinitionId Of(DefinitionKind kind, const YamlValue& body, std::string_view workspace) {
     std::string_view name = kind == DefinitionKind::kRouting ? workspace : body.TextOf("name");
     if (name.empty() && kind == DefinitionKind::kTemplateUse) name = body.TextOf("template");
+    if (name.empty() && kind == DefinitionKind::kRotaOverride) {
+      return {kind, RotaOverride::DefaultName(body.TextOf("rota"), body.TextOf("contact"), body.TextOf("start"))};
+    }
     return {kind, std::string(name)};
   }
 

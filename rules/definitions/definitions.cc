@@ -24,14 +24,14 @@ struct Definitions::State {
   }
 
   // Reads a workspace's records in the light of `files`, and logs what does not fit.
-  void Load(const std::string& name, StoredWorkspace records, const DefinitionOptions& options) {
+  void Load(const std::string& name, StoredWorkspace records, const DefinitionOptions& options, Millis now) {
     auto workspace = std::make_shared<WorkspaceDefinitions>();
     workspace->version = records.version;
     for (auto& [id, record] : records.definitions) {
       workspace->bytes += record.bytes();
       workspace->stored[id] = LoadDefinition(name, id, std::move(record), files->notify.channels);
     }
-    workspace->merged = MergeWorkspace(*files, name, workspace->stored, options);
+    workspace->merged = MergeWorkspace(*files, name, workspace->stored, options, now);
     for (const auto& [id, report] : workspace->merged.reports) {
       if (report.problem.ok()) continue;
       LogWarning("a definition that was made through the API in workspace {} has a problem: {}",
@@ -74,7 +74,7 @@ absl::Status Definitions::Reload(AlertingConfig files) {
   ASSIGN_OR_RETURN(auto workspaces, ReadDefinitions(store_));
   auto next = std::make_shared<State>();
   next->files = std::make_shared<const AlertingConfig>(std::move(files));
-  for (auto& [name, records] : workspaces) next->Load(name, std::move(records), options_);
+  for (auto& [name, records] : workspaces) next->Load(name, std::move(records), options_, clock_.Now());
   return Publish(std::move(next));
 }
 
@@ -162,7 +162,7 @@ absl::StatusOr<RuleGroup> Definitions::Rehearse(std::string_view workspace, Defi
   WorkspaceDefinitions others = {.stored = current->Of(workspace).stored};
   std::erase_if(others.stored,
                 [](const auto& entry) { return entry.first.kind >= DefinitionKind::kRuleGroup; });
-  others.merged = MergeWorkspace(files, workspace, others.stored, options_);
+  others.merged = MergeWorkspace(files, workspace, others.stored, options_, clock_.Now());
 
   if (DefinitionId::Of(kind, body, workspace).name.empty() && kind == DefinitionKind::kRuleGroup) {
     body.Set("name", YamlValue::Scalar("unsaved"));

@@ -58,6 +58,7 @@ void AddItems(const AlertingConfig& from, AlertingConfig& to,
   };
   copy(from.notify.contacts, to.notify.contacts);
   copy(from.notify.contact_groups, to.notify.contact_groups);
+  copy(from.notify.rota_overrides, to.notify.rota_overrides);
   copy(from.notify.workspace_routing, to.notify.workspace_routing);
   copy(from.rule_templates, to.rule_templates);
   copy(from.groups, to.groups);
@@ -80,7 +81,10 @@ std::vector<FileDefinition> ListFileDefinitions(const AlertingConfig& files,
   };
   for (const Contact& each : items.notify.contacts) add(kContact, each.name, each.origin.source);
   for (const ContactGroup& each : items.notify.contact_groups) {
-    add(kContactGroup, each.name, each.origin.source);
+    add(each.schedule != nullptr ? kRota : kContactGroup, each.name, each.origin.source);
+  }
+  for (const RotaOverride& each : items.notify.rota_overrides) {
+    add(kRotaOverride, each.name, each.origin.source);
   }
   for (const RuleTemplate& each : items.rule_templates) add(kRuleTemplate, each.name, each.source);
   for (const RuleGroup& each : items.groups) {

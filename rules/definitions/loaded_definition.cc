@@ -60,6 +60,10 @@ absl::Status ParseStored(const ItemContext& context, LoadedDefinition& loaded) {
     }
     case DefinitionKind::kContactGroup:
       return KeepItem(ParseContactGroup(node, context), loaded);
+    case DefinitionKind::kRota:
+      return KeepItem(ParseRota(node, context), loaded);
+    case DefinitionKind::kRotaOverride:
+      return KeepItem(ParseRotaOverride(node, context), loaded);
     case DefinitionKind::kRuleTemplate:
       return KeepItem(ParseRuleTemplate(node), loaded);
     case DefinitionKind::kRuleGroup:

@@ -1,6 +1,7 @@
 #include "rules/definitions/merge.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "base/status.h"
@@ -15,9 +16,10 @@ namespace {
 // Definitions that CheckAlertingConfig refused, with its errors.
 using Refusals = std::map<DefinitionId, absl::Status>;
 
-// A template use becomes a rule group, so the two share their names.
+// A template use becomes a rule group, so the two share their names. So do rotas and contact groups.
 DefinitionId NameSlot(DefinitionId id) {
   if (id.kind == DefinitionKind::kTemplateUse) id.kind = DefinitionKind::kRuleGroup;
+  if (id.kind == DefinitionKind::kRota) id.kind = DefinitionKind::kContactGroup;
   return id;
 }
 
@@ -26,8 +28,8 @@ class WorkspaceMerger {
  public:
   WorkspaceMerger(const AlertingConfig& files, const AlertingConfig& own_files,
                   std::string_view workspace, const LoadedMap& stored,
-                  const DefinitionOptions& options)
-      : workspace_(workspace), stored_(stored), options_(options) {
+                  const DefinitionOptions& options, Millis now)
+      : workspace_(workspace), stored_(stored), options_(options), now_(now) {
     for (const FileDefinition& each : ListFileDefinitions(files, workspace)) {
       if (!each.of_object) taken_.emplace(NameSlot(each.id), "at " + each.Location());
     }
@@ -72,19 +74,22 @@ class WorkspaceMerger {
     Report(loaded.id, loaded.status);
     if (std::holds_alternative<std::monostate>(loaded.item)) return false;
     taken_.emplace(slot, "that was made through the API");
-    in_effect_.insert(loaded.id);
+    in_effect_.emplace(slot, loaded.id);
     return true;
   }
 
   absl::Status Require(const DefinitionId& user, const DefinitionId& needed) {
-    if (in_effect_.contains(needed) && needed != user) merged_.reports[needed].users.insert(user);
-    if (taken_.contains(needed)) return absl::OkStatus();
+    const auto holder = in_effect_.find(NameSlot(needed));
+    if (holder != in_effect_.end() && holder->second != user) {
+      merged_.reports[holder->second].users.insert(user);
+    }
+    if (taken_.contains(NameSlot(needed))) return absl::OkStatus();
     if (stored_.contains(needed)) {
       return FailedPrecondition("{}: the {} does not load", user.ToString(), needed.ToString());
     }
     std::vector<std::string_view> names;
     for (const auto& [id, where] : taken_) {
-      if (id.kind == needed.kind) names.push_back(id.name);
+      if (id.kind == NameSlot(needed).kind) names.push_back(id.name);
     }
     return InvalidArgument("{}: there is no {}{}", user.ToString(), needed.ToString(),
                            Suggestion(needed.name, names));
@@ -100,16 +105,19 @@ class WorkspaceMerger {
     return templates_.at(name);
   }
 
-  // For a contact or a contact group. One that is missing gets an empty stand-in.
+  // For a contact, a contact group or a rota. One that is missing gets an empty stand-in.
   void Refer(const DefinitionId& user, DefinitionKind kind, const std::string& name) {
     const absl::Status status = Require(user, {kind, name});
     Report(user, status);
-    if (status.ok() || !stand_ins_.insert({kind, name}).second) return;
+    if (status.ok() || !stand_ins_.insert(NameSlot({kind, name})).second) return;
     NotifyConfig& notify = merged_.additions.notify;
     if (kind == DefinitionKind::kContact) {
       notify.contacts.push_back({.workspace = workspace_, .name = name});
     } else {
       notify.contact_groups.push_back({.workspace = workspace_, .name = name});
+      if (kind == DefinitionKind::kRota) {
+        notify.contact_groups.back().schedule = std::make_shared<const RotaSchedule>();
+      }
     }
   }
 
@@ -169,7 +177,20 @@ class WorkspaceMerger {
     for (const std::optional<Handover>& handover : {group.escalate, group.fallback}) {
       if (handover) Refer(id, DefinitionKind::kContactGroup, handover->to);
     }
+    for (const std::string& rota : group.rotas) Refer(id, DefinitionKind::kRota, rota);
     merged_.additions.notify.contact_groups.push_back(group);
+    return absl::OkStatus();
+  }
+
+  absl::Status Add(const DefinitionId& id, const RotaOverride& item) {
+    if (item.HasEnded(now_)) {
+      merged_.reports[id].warnings.emplace_back("it has ended, and so has no effect");
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(Require(id, {DefinitionKind::kRota, item.rota}));
+    Refer(id, DefinitionKind::kContact, item.contact);
+    if (!item.replaces.empty()) Refer(id, DefinitionKind::kContact, item.replaces);
+    merged_.additions.notify.rota_overrides.push_back(item);
     return absl::OkStatus();
   }
 
@@ -224,8 +245,9 @@ class WorkspaceMerger {
   const std::string workspace_;
   const LoadedMap& stored_;
   const DefinitionOptions& options_;
+  const Millis now_;
   std::map<DefinitionId, std::string> taken_;  // with words for where it is defined
-  std::set<DefinitionId> in_effect_;           // of the stored ones
+  std::map<DefinitionId, DefinitionId> in_effect_;  // of the stored ones, by their name slots
   std::set<DefinitionId> stand_ins_;
   std::map<std::string, const RuleTemplate*> templates_;
   size_t rule_count_ = 0;
@@ -235,13 +257,13 @@ class WorkspaceMerger {
 }  // namespace
 
 MergedWorkspace MergeWorkspace(const AlertingConfig& files, std::string_view workspace,
-                               const LoadedMap& stored, const DefinitionOptions& options) {
+                               const LoadedMap& stored, const DefinitionOptions& options, Millis now) {
   const AlertingConfig own_files = ItemsOfWorkspace(files, workspace);
   Refusals refusals;
   // The check that files get has the last word. Each round leaves out what it blames.
   while (true) {
     MergedWorkspace merged =
-        WorkspaceMerger(files, own_files, workspace, stored, options).Run(refusals);
+        WorkspaceMerger(files, own_files, workspace, stored, options, now).Run(refusals);
     AlertingConfig together = own_files;
     AddItems(merged.additions, together);
     const absl::Status status = CheckAlertingConfig(together);

@@ -34,7 +34,8 @@ struct MergedWorkspace {
 //   - One that does not load is left out, but a contact keeps the channels that do.
 //   - A missing contact or contact group stands for no one: the rest of a group is still told, and
 //     a rule is still checked.
+//   - An override that has ended by `now` is left out, and needs nothing.
 MergedWorkspace MergeWorkspace(const AlertingConfig& files, std::string_view workspace,
-                               const LoadedMap& stored, const DefinitionOptions& options);
+                               const LoadedMap& stored, const DefinitionOptions& options, Millis now);
 
 }  // namespace tocsin::rules

@@ -53,8 +53,38 @@ class NameScope {
 
 struct WorkspaceScopes {
   NameScope contacts{"contact"};
-  NameScope groups{"contact group"};
+  NameScope groups{"contact group"};  // rotas too
+  NameScope rotas{"rota"};
+  NameScope overrides{"rota override"};
+  std::map<std::string_view, size_t> override_counts;  // by rota
 };
+
+absl::Status CheckOverride(const NotifyConfig& config, const RotaOverride& item,
+                           WorkspaceScopes& scope) {
+  const std::string& location = item.origin.location;
+  RETURN_IF_ERROR(scope.overrides.Define(item.name, location));
+  RETURN_IF_ERROR(scope.rotas.Require(item.rota, location, item.workspace));
+  RETURN_IF_ERROR(scope.contacts.Require(item.contact, location, item.workspace));
+  if (!item.replaces.empty()) {
+    RETURN_IF_ERROR(scope.contacts.Require(item.replaces, location, item.workspace));
+  }
+  const absl::TimeZone zone = config.FindContactGroup(item.workspace, item.rota)->schedule->zone;
+  if (item.end.InstantIn(zone) <= item.start.InstantIn(zone)) {
+    return InvalidArgument("{}: an override's end must come after its start", location);
+  }
+  if (++scope.override_counts[item.rota] <= RotaSchedule::kMaxOverrides) return absl::OkStatus();
+  return InvalidArgument("{}: the rota {} has {} overrides, the most allowed", location,
+                         Quote(item.rota), RotaSchedule::kMaxOverrides);
+}
+
+// A fallback's copies go to all of its members, at any hour.
+absl::Status CheckFallbackIsNoRota(const NotifyConfig& config, const ContactGroup& group) {
+  const ContactGroup* backup =
+      group.fallback ? config.FindContactGroup(group.workspace, group.fallback->to) : nullptr;
+  if (backup == nullptr || (backup->schedule == nullptr && backup->rotas.empty())) return {};
+  return InvalidArgument("{}: the fallback {} must be a group without rotas; escalate to it instead",
+                         group.origin.location, Quote(backup->name));
+}
 
 absl::Status CheckEscalationEnds(const NotifyConfig& config, const ContactGroup& first) {
   std::vector<std::string_view> path = {first.name};
@@ -79,6 +109,7 @@ absl::Status CheckContactGroups(const NotifyConfig& config) {
   }
   for (const ContactGroup& group : config.contact_groups) {
     RETURN_IF_ERROR(scopes[group.workspace].groups.Define(group.name, group.origin.location));
+    if (group.schedule != nullptr) scopes[group.workspace].rotas.Allow(group.name);
   }
   for (const ContactGroup& group : config.contact_groups) {
     const WorkspaceScopes& scope = scopes[group.workspace];
@@ -89,7 +120,14 @@ absl::Status CheckContactGroups(const NotifyConfig& config) {
     for (const std::optional<Handover>& handover : {group.escalate, group.fallback}) {
       if (handover) RETURN_IF_ERROR(scope.groups.Require(handover->to, location, group.workspace));
     }
+    for (const std::string& rota : group.rotas) {
+      RETURN_IF_ERROR(scope.rotas.Require(rota, location, group.workspace));
+    }
     RETURN_IF_ERROR(CheckEscalationEnds(config, group));
+    RETURN_IF_ERROR(CheckFallbackIsNoRota(config, group));
+  }
+  for (const RotaOverride& item : config.rota_overrides) {
+    RETURN_IF_ERROR(CheckOverride(config, item, scopes[item.workspace]));
   }
   return absl::OkStatus();
 }
@@ -124,7 +162,8 @@ bool CannotSend(const NotifyConfig& config, const ContactGroup& group) {
     return contact.workspace == group.workspace && !contact.destinations.empty() &&
            std::ranges::count(group.members, contact.name, &ContactGroup::Member::contact) > 0;
   };
-  if (std::ranges::any_of(config.contacts, can_be_told)) return false;
+  // A rota that can tell no one is reported as a gap.
+  if (!group.rotas.empty() || std::ranges::any_of(config.contacts, can_be_told)) return false;
   const ContactGroup* next =
       group.escalate ? config.FindContactGroup(group.workspace, group.escalate->to) : nullptr;
   return next == nullptr || CannotSend(config, *next);

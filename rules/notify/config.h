@@ -19,6 +19,8 @@
 #include "base/yaml.h"
 #include "rules/model/incident.h"
 #include "rules/notify/outbox/destination.h"
+#include "rules/notify/rota/rota_time.h"
+#include "rules/notify/rota/schedule.h"
 #include "rules/notify/senders/channels.h"
 #include "rules/window/calendar_intervals.h"
 #include "rules/window/weekly_windows.h"
@@ -47,7 +49,7 @@ struct Origin {
 // "file:line".
 std::string LocationOf(const YamlNode& node);
 
-// "After this long, turn to that contact group."
+// "After this long, turn to that contact group or rota."
 struct Handover {
   Millis after = 0;
   std::string to;
@@ -61,6 +63,8 @@ struct Contact {
   std::vector<Destination> destinations;
 };
 
+// Also a rota, which is a group whose members take turns. The two share their names, and a rota
+// can be named wherever a group can, except as a fallback.
 struct ContactGroup {
   struct Member {
     std::string contact;
@@ -74,6 +78,29 @@ struct ContactGroup {
   std::vector<Member> members;
   std::optional<Handover> escalate;  // while an alert is not acknowledged
   std::optional<Handover> fallback;  // while a member's channel keeps failing
+  std::vector<std::string> rotas;    // whoever is on call in these is a member too
+  // Set for a rota, whose `members` are the contacts of its layers. It has no overrides yet.
+  std::shared_ptr<const RotaSchedule> schedule;
+};
+
+// Puts a contact on call in a rota for a time.
+struct RotaOverride {
+  std::string workspace;
+  std::string name;
+  Origin origin;
+  bool disabled = false;
+  std::string rota;
+  std::string contact;
+  std::string replaces;  // if not empty, only while that contact would be on call
+  RotaTime start;
+  RotaTime end;
+
+  // For one that is given no name.
+  static std::string DefaultName(std::string_view rota_name, std::string_view contact_name,
+                                 std::string_view start_text);
+
+  // In whichever zone its rota is.
+  bool HasEnded(Millis now) const { return start.IsBefore(now) && end.IsBefore(now); }
 };
 
 // A node of Alertmanager's route tree. What it inherits is already filled in.
@@ -145,7 +172,10 @@ struct ForwardTarget {
 struct NotifyConfig {
   Channels channels;
   std::vector<Contact> contacts;
-  std::vector<ContactGroup> contact_groups;
+  std::vector<ContactGroup> contact_groups;  // rotas too
+  std::vector<RotaOverride> rota_overrides;
+  // Only in a backtest, by workspace and name: the versions that take the place of a rota.
+  std::map<std::pair<std::string, std::string>, std::vector<RotaVersion>> past_rotas;
   Routing routing;
   std::vector<Routing> workspace_routing;
   // The server fills these two in from `alerting`. The second is for the alerts of rules, and may
@@ -196,9 +226,11 @@ struct ItemContext {
 // call the templates of `library`.
 absl::StatusOr<AlertRoute> ParseRouteTree(const YamlNode& node, const TemplateLibrary& library);
 
-// An item of `contacts`, of `contact_groups` and of `workspace_routing`.
+// An item of `contacts`, `contact_groups`, `rotas`, `rota_overrides` and `workspace_routing`.
 absl::StatusOr<Contact> ParseContact(const YamlNode& node, const ItemContext& context);
 absl::StatusOr<ContactGroup> ParseContactGroup(const YamlNode& node, const ItemContext& context);
+absl::StatusOr<ContactGroup> ParseRota(const YamlNode& node, const ItemContext& context);
+absl::StatusOr<RotaOverride> ParseRotaOverride(const YamlNode& node, const ItemContext& context);
 absl::StatusOr<Routing> ParseWorkspaceRouting(const YamlNode& node, const ItemContext& context);
 
 }  // namespace tocsin::rules

@@ -1,6 +1,7 @@
 // Reads the keys of a configuration that say who is notified, and how alerts find them.
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <utility>
 
 #include "base/status.h"
@@ -78,6 +79,16 @@ absl::Status ParseItemHead(const YamlNode& node, const ItemContext& context, Ite
   return absl::OkStatus();
 }
 
+absl::Status ParseGroupHandovers(const YamlNode& node, ContactGroup& group) {
+  ASSIGN_OR_RETURN(group.escalate, ParseHandover(node["escalate"], std::nullopt));
+  if (group.escalate && group.escalate->after == 0) {
+    return node["escalate"].Error(
+        "an escalation's `after` cannot be 0; notify both groups instead");
+  }
+  ASSIGN_OR_RETURN(group.fallback, ParseHandover(node["fallback"], kDefaultFallbackAfter));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Receiver> ParseReceiverItem(const YamlNode& node, const ItemContext& context) {
   constexpr std::array<std::string_view, 2> kOwnKeys = {"fallback", "labels"};
   Receiver receiver;
@@ -150,7 +161,7 @@ absl::StatusOr<Contact> ParseContact(const YamlNode& node, const ItemContext& co
 
 absl::StatusOr<ContactGroup> ParseContactGroup(const YamlNode& node, const ItemContext& context) {
   RETURN_IF_ERROR(
-      node.CheckKeys({"name", "workspace", "disabled", "contacts", "escalate", "fallback"}));
+      node.CheckKeys({"name", "workspace", "disabled", "contacts", "rotas", "escalate", "fallback"}));
   ContactGroup group;
   RETURN_IF_ERROR(ParseItemHead(node, context, group));
   if (const YamlNode members = node["contacts"]; members.is_scalar()) {
@@ -158,13 +169,49 @@ absl::StatusOr<ContactGroup> ParseContactGroup(const YamlNode& node, const ItemC
   } else {
     RETURN_IF_ERROR(ReadList(members, group.members, ParseMember));
   }
-  ASSIGN_OR_RETURN(group.escalate, ParseHandover(node["escalate"], std::nullopt));
-  if (group.escalate && group.escalate->after == 0) {
-    return node["escalate"].Error(
-        "an escalation's `after` cannot be 0; notify both groups instead");
-  }
-  ASSIGN_OR_RETURN(group.fallback, ParseHandover(node["fallback"], kDefaultFallbackAfter));
+  ASSIGN_OR_RETURN(group.rotas, node["rotas"].Strings());
+  RETURN_IF_ERROR(ParseGroupHandovers(node, group));
   return group;
+}
+
+absl::StatusOr<ContactGroup> ParseRota(const YamlNode& node, const ItemContext& context) {
+  RETURN_IF_ERROR(node.CheckKeys(
+      {"name", "workspace", "disabled", "zone", "layers", "allow_gaps", "escalate", "fallback"}));
+  ContactGroup rota;
+  RETURN_IF_ERROR(ParseItemHead(node, context, rota));
+  ASSIGN_OR_RETURN(RotaSchedule schedule, RotaSchedule::FromYaml(node));
+  for (const std::string& name : schedule.ReachableContacts()) rota.members.push_back({name, {}});
+  rota.schedule = std::make_shared<const RotaSchedule>(std::move(schedule));
+  RETURN_IF_ERROR(ParseGroupHandovers(node, rota));
+  return rota;
+}
+
+std::string RotaOverride::DefaultName(std::string_view rota_name, std::string_view contact_name,
+                                      std::string_view start_text) {
+  return fmt::format("{}: {} from {}", TruncateUtf8(rota_name, 100),
+                     TruncateUtf8(contact_name, 100), TruncateUtf8(start_text, 40));
+}
+
+absl::StatusOr<RotaOverride> ParseRotaOverride(const YamlNode& node, const ItemContext& context) {
+  RETURN_IF_ERROR(node.CheckKeys(
+      {"name", "workspace", "disabled", "rota", "contact", "replaces", "start", "end"}));
+  RotaOverride item;
+  item.origin = {context.trust, LocationOf(node), node};
+  ASSIGN_OR_RETURN(item.workspace, ParseItemWorkspace(node, context));
+  ASSIGN_OR_RETURN(item.disabled, node["disabled"].BoolOr(false));
+  ASSIGN_OR_RETURN(item.rota, ReadName(node["rota"]));
+  ASSIGN_OR_RETURN(item.contact, ReadName(node["contact"]));
+  ASSIGN_OR_RETURN(item.replaces, node["replaces"].StringOr(""));
+  if (item.replaces == item.contact) {
+    return node["replaces"].Error("the contact {} cannot replace itself", Quote(item.contact));
+  }
+  ASSIGN_OR_RETURN(item.start, RotaTime::FromYaml(node["start"]));
+  ASSIGN_OR_RETURN(item.end, RotaTime::FromYaml(node["end"]));
+  item.name = RotaOverride::DefaultName(item.rota, item.contact, *node["start"].String());
+  if (node["name"].present()) {
+    ASSIGN_OR_RETURN(item.name, ParseItemName(node));
+  }
+  return item;
 }
 
 absl::StatusOr<Routing> ParseWorkspaceRouting(const YamlNode& node, const ItemContext& context) {
@@ -183,7 +230,7 @@ absl::StatusOr<Routing> ParseWorkspaceRouting(const YamlNode& node, const ItemCo
 
 std::span<const std::string_view> NotifyConfigKeys() {
   static constexpr auto kKeys = std::to_array<std::string_view>(
-      {"global", "notifiers", "templates", "heartbeat", "contacts", "contact_groups", "route",
+      {"global", "notifiers", "templates", "heartbeat", "contacts", "contact_groups", "rotas", "rota_overrides", "route",
        "receivers", "inhibit_rules", "time_intervals", "mute_time_intervals", "workspace_routing",
        "history"});
   return kKeys;
@@ -197,6 +244,9 @@ absl::StatusOr<NotifyConfig> ParseNotifyConfig(const YamlNode& root,
   RETURN_IF_ERROR(ReadList(root["contacts"], config.contacts, ParseContact, context));
   RETURN_IF_ERROR(
       ReadList(root["contact_groups"], config.contact_groups, ParseContactGroup, context));
+  RETURN_IF_ERROR(ReadList(root["rotas"], config.contact_groups, ParseRota, context));
+  RETURN_IF_ERROR(
+      ReadList(root["rota_overrides"], config.rota_overrides, ParseRotaOverride, context));
   ASSIGN_OR_RETURN(config.routing, ParseRoutingKeys(root, context));
   RETURN_IF_ERROR(ReadList(root["workspace_routing"], config.workspace_routing,
                            ParseWorkspaceRouting, context));

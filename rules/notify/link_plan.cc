@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "rules/notify/alert_table.h"
+#include "rules/notify/rota/roster.h"
 
 namespace tocsin::rules {
 namespace {
@@ -41,14 +42,18 @@ Millis RetryDue(const Refusal& refusal, const AlertRoute& route) {
   return *refusal.last + std::max(std::min(wait, route.group_interval), kSecond);
 }
 
-Millis RepeatDue(Millis now, const AlertLink& link, Millis period, const AlertRoute& route) {
+// Whoever was last told before `on_call_since` is told again then.
+Millis RepeatDue(Millis now, const AlertLink& link, Millis period, const AlertRoute& route,
+                 std::optional<Millis> on_call_since) {
   const GroupDeliveryState& group_state = *link.group_state;
   if (link.refused_alone && link.awaits) return now + kLongestWaitForReceipt;
   if (group_state.awaits || link.awaits) {
     return AfterLastNotice(link, std::max(period, kLongestWaitForReceipt));
   }
   const std::optional<Millis> told_at = link.told_at ? link.told_at : group_state.accepted_at;
-  return std::max(told_at ? *told_at + period : kAtOnce,
+  Millis due = told_at ? *told_at + period : kAtOnce;
+  if (told_at < on_call_since) due = std::min(due, *on_call_since);
+  return std::max(due,
                   group_state.refusal ? RetryDue(*group_state.refusal, route) : kAtOnce);
 }
 
@@ -67,12 +72,13 @@ Millis FirstNoticeDue(const TrackedAlert& tracked, const AlertLink& link,
 }
 
 Hold AssignmentHold(Millis now, const TrackedAlert& tracked, const Assignment& assignment,
-                    News news, const Routing& routing) {
+                    const Roster::Duty& duty, News news, const Routing& routing) {
   if (Hold hold = IntervalHold(now, *assignment.route, routing)) return hold;
   if (assignment.hours != nullptr && !assignment.hours->Contains(now)) {
     return {HoldReason::kOffHours, std::string(assignment.group),
             assignment.hours->NextOpening(now)};
   }
+  if (!duty.on_call) return {HoldReason::kOffHours, std::string(assignment.group), duty.next_shift};
   if (tracked.acknowledgement && news != News::kLevel) {
     return {HoldReason::kAcknowledged, tracked.acknowledgement->by, std::nullopt};
   }
@@ -83,6 +89,10 @@ LinkPlan PlanAssignment(Millis now, const TrackedAlert& tracked, const AlertLink
                         const Assignment& assignment, const Hold& common, const Routing& routing) {
   LinkPlan plan;
   plan.repeat_period = RepeatPeriod(tracked, *assignment.route);
+  Roster::Duty duty = {.on_call = true};
+  if (assignment.rota != nullptr) {
+    duty = assignment.rota->DutyOf(assignment.destination->owner, LevelOf(tracked.alert.labels), now);
+  }
   const News first = assignment.by_escalation ? News::kEscalation : News::kFirst;
   if (!link.sent) {
     plan.news = first;
@@ -96,14 +106,16 @@ LinkPlan PlanAssignment(Millis now, const TrackedAlert& tracked, const AlertLink
     plan.retry = true;
   } else {
     plan.news = News::kRepeat;
-    plan.due = std::max(RepeatDue(now, link, plan.repeat_period, *assignment.route),
+    plan.due = std::max(RepeatDue(now, link, plan.repeat_period, *assignment.route, duty.on_call ? duty.since : std::nullopt),
                         tracked.stale_until.value_or(kAtOnce));
     plan.retry = link.group_state->refusal.has_value();
   }
-  plan.hold = common ? common : AssignmentHold(now, tracked, assignment, plan.news, routing);
+  plan.hold = common ? common : AssignmentHold(now, tracked, assignment, duty, plan.news, routing);
   const bool by_interval = plan.hold.reason == HoldReason::kMuteInterval ||
                            plan.hold.reason == HoldReason::kOutsideActiveInterval;
   plan.review_at = by_interval ? NextMinute(now) : plan.hold.until;
+  if (assignment.rota != nullptr) plan.review_at = Sooner(plan.review_at, duty.until);
+  plan.covered = duty.covered && plan.hold.reason == HoldReason::kOffHours;
   return plan;
 }
 

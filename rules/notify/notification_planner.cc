@@ -112,6 +112,7 @@ class NotificationPlanner {
     }
     const bool off_hours = plan.hold.reason == HoldReason::kOffHours;
     // The alert must escalate even if no one is on duty.
+    if (plan.covered) return plan.review_at;
     if (off_hours) StartEscalationTimer(tracked);
     const uint64_t hash = StableHash(std::string(Name(plan.hold.reason)) + plan.hold.detail) | 1;
     if (link.withheld != hash) {

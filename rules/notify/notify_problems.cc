@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "rules/notify/config.h"
 #include "rules/notify/notify_service.h"
+#include "rules/notify/rota/rotas.h"
 #include "rules/notify/router.h"
 
 namespace tocsin::rules {
@@ -72,6 +73,13 @@ std::vector<Problem> NotifyService::Problems(std::string_view workspace) const {
                                       whom, health.waiting == 1 ? "a notice has to" : "notices"),
                           health.waiting_since});
     }
+  }
+
+  for (const ContactGroup& rota : current->config().contact_groups) {
+    if (rota.workspace != workspace || rota.schedule == nullptr) continue;
+    const std::vector<RotaVersion> versions = rotas_.Versions(workspace, rota.name);
+    if (versions.empty()) continue;
+    if (auto gap = GapProblem(rota.name, versions, clock_.Now(), 0)) problems.push_back(*gap);
   }
 
   std::vector<Labels> unreached;

@@ -41,6 +41,7 @@ absl::StatusOr<std::unique_ptr<NotifyService>> NotifyService::Open(KeyValueStore
     RETURN_IF_ERROR(WithContext(ForgetShadowDeliveries(store), "cannot end shadow mode"));
   }
   ASSIGN_OR_RETURN(service.history_, History::Open(store));
+  RETURN_IF_ERROR(service.rotas_.Load(store));
   OutboxOptions outbox_options;
   outbox_options.on_report = [&service](const DeliveryReport& report, KeyValueBatch& batch) {
     HistoryEvent event = DeliveryEvent(report);
@@ -115,6 +116,10 @@ void NotifyService::Configure(NotifyConfig config) {
   std::set<const Destination*> owed;
   for (const std::string& id : owed_ids) owed.insert(before->Find(id));
   owed.erase(nullptr);
+  KeyValueBatch versions;
+  rotas_.Record(config, clock_.Now(), versions);
+  // It is buffered, and Problems reports the trouble.
+  if (!versions.empty()) store_.Commit(versions).IgnoreError();
   const auto after = std::make_shared<const Router>(std::move(config), owed);
   {
     const absl::MutexLock lock(&mutex_);
@@ -230,6 +235,9 @@ absl::Status NotifyService::DropOldHistory(Millis now) {
     history_dropped_at_ = now;
     retention = router_->config().history_retention;
   }
+  KeyValueBatch versions;
+  rotas_.DropBefore(now - retention, versions);
+  if (!versions.empty()) RETURN_IF_ERROR(store_.Commit(versions));
   const absl::StatusOr<std::vector<std::string>> dropped = history_->DropBefore(now - retention);
   if (!dropped.ok()) return WithContext(dropped.status(), "cannot drop old history");
   for (const std::string& workspace : *dropped) {

@@ -21,6 +21,7 @@
 #include "rules/notify/outbox/buffered_store.h"
 #include "rules/notify/outbox/outbox.h"
 #include "rules/notify/outbox/sender.h"
+#include "rules/notify/rota/rota_history.h"
 #include "storage/key_value_store.h"
 
 namespace tocsin::rules {
@@ -104,6 +105,7 @@ class NotifyService {
   DispatcherStats Stats() const;
 
   History& history() { return *history_; }
+  const RotaHistory& rotas() const { return rotas_; }
   Outbox& outbox() { return *outbox_; }
   const Clock& clock() const { return clock_; }
   bool shadow() const { return options_.shadow; }
@@ -124,6 +126,7 @@ class NotifyService {
   const DispatcherOptions options_;
   std::unique_ptr<History> history_;
   std::unique_ptr<Outbox> outbox_;
+  RotaHistory rotas_;
 
   absl::Mutex configure_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   // Never held while waiting for a workspace or the store.

@@ -6,6 +6,8 @@
 
 #include "base/unicode.h"
 #include "rules/notify/outbox/records.h"
+#include "rules/notify/rota/roster.h"
+#include "rules/notify/rota/rotas.h"
 #include "storage/workspace.h"
 
 namespace tocsin::rules {
@@ -32,6 +34,7 @@ Router::Router(NotifyConfig config, const std::set<const Destination*>& kept)
   for (const ContactGroup& group : config_.contact_groups) {
     groups_.emplace(ItemName(group.workspace, group.name), &group);
   }
+  AddRosters();
   for (const ContactGroup& group : config_.contact_groups) AddGroupFallback(group);
   for (const auto& [rule, policy] : config_.incidents) incidents_.emplace(rule, &policy);
   AddReceivers(config_.routing);
@@ -97,6 +100,28 @@ std::vector<Destination> Router::Destinations() const {
   return all;
 }
 
+void Router::AddRosters() {
+  for (auto& [name, schedule] : SchedulesInEffect(config_)) {
+    const auto past = config_.past_rotas.find(name);
+    std::vector<RotaVersion> versions = {
+        {0, std::make_shared<const RotaSchedule>(std::move(schedule))}};
+    if (past != config_.past_rotas.end()) versions = past->second;
+    Roster::Members members;
+    for (const RotaVersion& version : versions) {
+      for (const std::string& member : version.schedule->ReachableContacts()) {
+        const auto contact = contacts_.find({name.first, member});
+        if (contact == contacts_.end()) continue;
+        for (const Destination& destination : contact->second->destinations) {
+          Level& lowest = members.try_emplace(member, destination.min_level).first->second;
+          lowest = std::min(lowest, destination.min_level);
+        }
+      }
+    }
+    rosters_.emplace(groups_.find(name)->first,
+                     std::make_shared<const Roster>(std::move(versions), std::move(members)));
+  }
+}
+
 const ContactGroup* Router::FindGroup(std::string_view workspace, std::string_view name) const {
   const auto found = groups_.find({workspace, name});
   return found == groups_.end() ? nullptr : found->second;
@@ -107,13 +132,32 @@ const Contact* Router::FindEnabledContact(std::string_view workspace, std::strin
   return found == contacts_.end() || found->second->disabled ? nullptr : found->second;
 }
 
+std::vector<Router::Recipient> Router::RecipientsOf(const ContactGroup& group) const {
+  std::vector<Recipient> all;
+  const auto add_rota = [&](std::string_view name) {
+    const auto roster = rosters_.find({group.workspace, name});
+    if (roster == rosters_.end()) return;
+    for (const auto& member : roster->second->members()) {
+      all.push_back({contacts_.at({group.workspace, member.first}), nullptr, roster->second.get()});
+    }
+  };
+  if (group.schedule != nullptr) {
+    add_rota(group.name);
+  } else if (!group.disabled) {
+    for (const ContactGroup::Member& member : group.members) {
+      const Contact* contact = FindEnabledContact(group.workspace, member.contact);
+      if (contact == nullptr) continue;
+      all.push_back({contact, member.hours.empty() ? nullptr : &member.hours, nullptr});
+    }
+    std::ranges::for_each(group.rotas, add_rota);
+  }
+  return all;
+}
+
 std::vector<const Destination*> Router::DestinationsOf(const ContactGroup& group) const {
   std::vector<const Destination*> all;
-  if (group.disabled) return all;
-  for (const ContactGroup::Member& member : group.members) {
-    const Contact* contact = FindEnabledContact(group.workspace, member.contact);
-    if (contact == nullptr) continue;
-    for (const Destination& destination : contact->destinations) all.push_back(&destination);
+  for (const Recipient& recipient : RecipientsOf(group)) {
+    for (const Destination& destination : recipient.contact->destinations) all.push_back(&destination);
   }
   return all;
 }
@@ -174,26 +218,17 @@ void Router::PlaceWithGroups(std::string_view workspace, std::string_view first,
 
 void Router::PlaceWithMembers(const ContactGroup& group, Level level, bool by_escalation,
                               Placement& placement) const {
-  if (group.disabled) {
-    placement.gaps.push_back(fmt::format("the contact group {} is disabled", Quote(group.name)));
-    return;
-  }
   const size_t before = placement.assignments.size();
-  for (const ContactGroup::Member& member : group.members) {
-    const Contact* contact = FindEnabledContact(group.workspace, member.contact);
-    if (contact == nullptr) continue;
+  for (const auto& [contact, hours, rota] : RecipientsOf(group)) {
     for (const Destination& destination : contact->destinations) {
       if (level < destination.min_level) continue;
       placement.assignments.push_back({Find(destination.id), placement.route, group.name,
-                                       member.hours.empty() ? nullptr : &member.hours,
-                                       by_escalation});
+                                       hours, by_escalation, rota});
     }
   }
-  if (placement.assignments.size() == before) {
-    placement.gaps.push_back(
-        fmt::format("no one in the contact group {} has a channel for the level {}",
-                    Quote(group.name), Name(level)));
-  }
+  if (placement.assignments.size() > before) return;
+  const std::string whom = fmt::format("the {} {}", group.schedule ? "rota" : "contact group", Quote(group.name));
+  placement.gaps.push_back(group.disabled ? whom + " is disabled" : fmt::format("no one in {} has a channel for the level {}", whom, Name(level)));
 }
 
 void Router::PlaceWithReceiver(std::string_view workspace, Level level,

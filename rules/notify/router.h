@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -14,6 +15,8 @@
 
 namespace tocsin::rules {
 
+class Roster;
+
 // One reason why a destination gets an alert.
 struct Assignment {
   const Destination* destination = nullptr;
@@ -21,6 +24,7 @@ struct Assignment {
   std::string_view group;                // the contact group, if any
   const WeeklyWindows* hours = nullptr;  // null for always
   bool by_escalation = false;            // it counts only once the alert has reached `group`
+  const Roster* rota = nullptr;          // if set, it counts only while its contact is on call
 };
 
 struct Escalation {
@@ -64,8 +68,17 @@ class Router {
  private:
   using ItemName = std::pair<std::string_view, std::string_view>;  // workspace and name
 
+  // A contact that a group leads to, and when.
+  struct Recipient {
+    const Contact* contact;
+    const WeeklyWindows* hours;
+    const Roster* rota;
+  };
+
+  void AddRosters();
   const ContactGroup* FindGroup(std::string_view workspace, std::string_view name) const;
   const Contact* FindEnabledContact(std::string_view workspace, std::string_view name) const;
+  std::vector<Recipient> RecipientsOf(const ContactGroup& group) const;
   std::vector<const Destination*> DestinationsOf(const ContactGroup& group) const;
   void AddFallback(const Destination& failing, const Destination& backup, Millis after);
   void AddReceivers(const Routing& routing);
@@ -80,6 +93,7 @@ class Router {
   const NotifyConfig config_;
   std::map<ItemName, const Contact*> contacts_;
   std::map<ItemName, const ContactGroup*> groups_;
+  std::map<ItemName, std::shared_ptr<const Roster>> rosters_;
   std::map<ItemName, const IncidentPolicy*> incidents_;
   StringMap<Destination> destinations_;
 };

@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "rules/notify/link_plan.h"
+#include "rules/notify/rota/roster.h"
 
 namespace tocsin::rules {
 namespace {
@@ -17,6 +18,17 @@ Hold WhyNotNow(Millis now, const AlertLink& link, const LinkPlan& plan) {
   }
   if (plan.news == News::kRepeat && (link.awaits || link.group_state->awaits)) return {};
   return {plan.news == News::kRepeat ? HoldReason::kMuted : HoldReason::kGroupWait, "", plan.due};
+}
+
+// Whether only rotas lead to the link, and in each someone else is on call who can be told.
+bool IsLeftToOthers(Millis now, const TrackedAlert& tracked, const AlertLink& link) {
+  return std::ranges::all_of(link.assignments, [&](const Assignment& assignment) {
+    if (assignment.by_escalation && !tracked.HasReached(assignment.group)) return true;
+    if (assignment.rota == nullptr) return false;
+    const Roster::Duty duty =
+        assignment.rota->DutyOf(assignment.destination->owner, LevelOf(tracked.alert.labels), now);
+    return !duty.on_call && duty.covered;
+  });
 }
 
 bool AllOffDuty(const std::vector<GroupStatus>& groups) {
@@ -244,14 +256,13 @@ GroupStatus WorkspaceAlerts::DescribeGroup(Millis now, const TrackedAlert& track
              (!assignment.by_escalation || tracked.HasReached(assignment.group));
     };
     if (std::ranges::none_of(link.assignments, leads_here)) continue;
+    if (!link.sent && IsLeftToOthers(now, tracked, link)) continue;
+    const LinkPlan plan = PlanLink(now, tracked, link, LinkHold(tracked, link, common), *routing_);
     const GroupDeliveryState& group_state = *link.group_state;
     group.recipients.push_back(
         {group_state.contact, group_state.channel,
          link.told && !link.told_at ? group_state.accepted_at : link.told_at,
-         tracked.firing()
-             ? WhyNotNow(now, link,
-                         PlanLink(now, tracked, link, LinkHold(tracked, link, common), *routing_))
-             : common});
+         tracked.firing() ? WhyNotNow(now, link, plan) : common});
     if (RecipientStatus& recipient = group.recipients.back(); shadow_) {
       recipient.told_at.reset();
       if (recipient.hold.reason == HoldReason::kMuted) recipient.hold = {HoldReason::kShadow};

@@ -91,7 +91,7 @@ absl::StatusOr<WeeklyWindows> WeeklyWindows::FromSpecs(std::span<const WindowSpe
   return windows;
 }
 
-absl::StatusOr<WeeklyWindows> WeeklyWindows::FromYaml(const YamlNode& node) {
+absl::StatusOr<WeeklyWindows> WeeklyWindows::FromYaml(const YamlNode& node, std::string_view zone) {
   std::vector<YamlNode> items = {node};
   if (!node.is_map()) {
     ASSIGN_OR_RETURN(items, node.Items());
@@ -105,7 +105,7 @@ absl::StatusOr<WeeklyWindows> WeeklyWindows::FromYaml(const YamlNode& node) {
     WindowSpec spec;
     ASSIGN_OR_RETURN(spec.days, item["days"].Strings());
     ASSIGN_OR_RETURN(spec.hours, item["hours"].StringOr(""));
-    ASSIGN_OR_RETURN(spec.zone, item["zone"].StringOr(""));
+    ASSIGN_OR_RETURN(spec.zone, item["zone"].StringOr(zone));
     RETURN_IF_ERROR(windows.Add(spec, item));
   }
   return windows;

@@ -37,8 +37,8 @@ class WeeklyWindows {
 
   static absl::StatusOr<WeeklyWindows> FromSpecs(std::span<const WindowSpec> specs);
   // `[{days: [mon-fri], hours: "22:00-06:00", zone: Asia/Tokyo}]`, or one such map. An absent node
-  // gives no windows. Errors carry the file and line.
-  static absl::StatusOr<WeeklyWindows> FromYaml(const YamlNode& node);
+  // gives no windows. Errors carry the file and line. `zone` is for windows that name none.
+  static absl::StatusOr<WeeklyWindows> FromYaml(const YamlNode& node, std::string_view zone = "");
   // From YAML or JSON text, such as ToJson's. An empty text gives no windows.
   static absl::StatusOr<WeeklyWindows> FromText(std::string_view text);
 

@@ -72,7 +72,7 @@ absl::StatusOr<rules::DefinitionWrite> ReadBody(const v1::Definition& request,
   if (field == nullptr) {
     return InvalidArgument(
         "the definition is missing; give one of rule_group, rule_template, template_use, contact, "
-        "contact_group, routing or yaml");
+        "contact_group, rota, rota_override, routing or yaml");
   }
   if (!request.kind().empty() && request.kind() != field->name()) {
     return InvalidArgument("the kind is {}, but the request has a {}",
