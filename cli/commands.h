@@ -21,6 +21,7 @@ namespace client {
 void AddStatusCommand(const Command& app);
 void AddAlertCommands(const Command& app);
 void AddSilenceCommands(const Command& app);
+void AddRotaCommands(const Command& app);
 void AddHistoryCommands(const Command& app);
 void AddRulesCommands(const Command& app);
 void AddReplayCommands(const Command& rules);

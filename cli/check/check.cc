@@ -7,11 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "cli/check/report.h"
 #include "cli/commands.h"
 #include "cli/flags/features.h"
+#include "rules/notify/rota/rotas.h"
 #include "rules/unittest/rule_file_check.h"
 #include "server/ingest/scrape/target.h"
 #include "server/node/config.h"
@@ -43,10 +45,23 @@ absl::StatusOr<Checked> CheckConfigFiles(const Words& paths) {
   rules::RuleFileReport report = {.warnings = config.warnings};
   for (const rules::RuleGroup& group : groups) report.rules += group.rules.size();
   rules::WarnOfDuplicateRules(groups, report.warnings);
+  const auto rotas = rules::SchedulesInEffect(alerting.notify);
+  for (const auto& [id, schedule] : rotas) {
+    constexpr Millis kGapsAhead = 28 * kDay;
+    const auto gap =
+        rules::GapProblem(id.second, {{0, std::make_shared<const rules::RotaSchedule>(schedule)}},
+                          SystemClock().Now(), kGapsAhead);
+    if (!gap) continue;
+    report.warnings.push_back(fmt::format(
+        "{}: {}", alerting.notify.FindContactGroup(id.first, id.second)->origin.location,
+        gap->text));
+  }
   std::string summary =
       fmt::format("{} rule files, {} rules, {} contacts, {} contact groups and {} receivers found",
                   alerting.rule_files.size(), report.rules, alerting.notify.contacts.size(),
-                  alerting.notify.contact_groups.size(), alerting.notify.routing.receivers.size());
+                  alerting.notify.contact_groups.size() - rotas.size(),
+                  alerting.notify.routing.receivers.size());
+  if (!rotas.empty()) summary += fmt::format("; {} rotas", rotas.size());
 
   const server::scrape::TargetReport targets = server::scrape::CheckTargets(config.scraping);
   report.errors = targets.errors;

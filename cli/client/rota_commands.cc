@@ -128,7 +128,8 @@ absl::Status AddRotaOverride(Session& session, const RotaOverrideFlags& flags) {
   if (!flags.replaces.empty()) item.set_replaces(flags.replaces);
   item.set_start(FormatRfc3339(start));
   item.set_end(FormatRfc3339(end));
-  ASSIGN_OR_RETURN(definition, session.Call<v1::Definition>("DefinitionService/Create", definition));
+  ASSIGN_OR_RETURN(definition,
+                   session.Call<v1::Definition>("DefinitionService/Create", definition));
   if (session.json()) return PrintJson(definition);
   session.Say(fmt::format("{} {} in {} from {} until {}", flags.contact,
                           flags.replaces.empty() ? "is on call" : "replaces " + flags.replaces,
@@ -165,9 +166,10 @@ void AddRotaCommands(const Command& app) {
   AddCommand(rota, "list", "Show who is on call now and next", ListRotas, {"tocsin rota list"});
   AddCommand(rota, "shifts", "List a rota's shifts, past or coming", ListRotaShifts,
              {"tocsin rota shifts gpu-oncall --from 2027-01-04 --for 4w"});
-  AddCommand(rota, "override", "Put a contact on call for a time", AddRotaOverride,
-             {"tocsin rota override gpu-oncall secondary --until 09:00",
-              "tocsin rota override gpu-oncall lead --replaces primary --from 2027-08-02 --for 2w"});
+  AddCommand(
+      rota, "override", "Put a contact on call for a time", AddRotaOverride,
+      {"tocsin rota override gpu-oncall secondary --until 09:00",
+       "tocsin rota override gpu-oncall lead --replaces primary --from 2027-08-02 --for 2w"});
   AddCommand(rota, "cancel", "Delete an override", CancelRotaOverride,
              {"tocsin rota cancel 'gpu-oncall: lead from 2027-08-02T00:00:00Z'"});
   AddCommand(rota, "calendar", "Print the secret address of a rota's calendar", ShowRotaCalendar,

@@ -77,7 +77,8 @@ struct DefinitionId {
     std::string_view name = kind == DefinitionKind::kRouting ? workspace : body.TextOf("name");
     if (name.empty() && kind == DefinitionKind::kTemplateUse) name = body.TextOf("template");
     if (name.empty() && kind == DefinitionKind::kRotaOverride) {
-      return {kind, RotaOverride::DefaultName(body.TextOf("rota"), body.TextOf("contact"), body.TextOf("start"))};
+      return {kind, RotaOverride::DefaultName(body.TextOf("rota"), body.TextOf("contact"),
+                                              body.TextOf("start"))};
     }
     return {kind, std::string(name)};
   }

@@ -24,7 +24,8 @@ struct Definitions::State {
   }
 
   // Reads a workspace's records in the light of `files`, and logs what does not fit.
-  void Load(const std::string& name, StoredWorkspace records, const DefinitionOptions& options, Millis now) {
+  void Load(const std::string& name, StoredWorkspace records, const DefinitionOptions& options,
+            Millis now) {
     auto workspace = std::make_shared<WorkspaceDefinitions>();
     workspace->version = records.version;
     for (auto& [id, record] : records.definitions) {
@@ -74,7 +75,8 @@ absl::Status Definitions::Reload(AlertingConfig files) {
   ASSIGN_OR_RETURN(auto workspaces, ReadDefinitions(store_));
   auto next = std::make_shared<State>();
   next->files = std::make_shared<const AlertingConfig>(std::move(files));
-  for (auto& [name, records] : workspaces) next->Load(name, std::move(records), options_, clock_.Now());
+  for (auto& [name, records] : workspaces)
+    next->Load(name, std::move(records), options_, clock_.Now());
   return Publish(std::move(next));
 }
 

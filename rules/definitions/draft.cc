@@ -179,7 +179,12 @@ absl::Status DefinitionDraft::SetDisabled(const DefinitionId& id, uint64_t versi
 
 absl::StatusOr<Definition> DefinitionDraft::Delete(const DefinitionId& id, uint64_t version) {
   ASSIGN_OR_RETURN(const LoadedPtr loaded, FindForChange(id, version));
-  if (const std::set<DefinitionId>& users = before_.merged.reports.at(id).users; !users.empty()) {
+  std::set<DefinitionId> users = before_.merged.reports.at(id).users;
+  std::erase_if(users, [&](const DefinitionId& user) {
+    const auto* item = std::get_if<RotaOverride>(&before_.stored.at(user)->item);
+    return item != nullptr && item->HasEnded(now_);
+  });
+  if (!users.empty()) {
     return FailedPrecondition("the {} is still used by: {}", id.ToString(), ListUsers(users));
   }
   after_.bytes -= loaded->stored.bytes();
@@ -196,7 +201,7 @@ absl::StatusOr<WorkspaceDefinitions> DefinitionDraft::Finish() {
         "itself in the place of each placeholder:\n{}",
         Join(missing_secrets_, "\n"));
   }
-  after_.merged = MergeWorkspace(files_, workspace_, after_.stored, options_);
+  after_.merged = MergeWorkspace(files_, workspace_, after_.stored, options_, now_);
   RETURN_IF_ERROR(CheckProblems());
   return std::move(after_);
 }

@@ -24,7 +24,8 @@ struct LoadedDefinition {
   // Why it did not load, or not in full.
   absl::Status status;
   // Nothing if it did not load, or is a disabled routing. A contact keeps the channels that load.
-  std::variant<std::monostate, Contact, ContactGroup, RotaOverride, RuleTemplate, RuleGroup, TemplateUse, Routing>
+  std::variant<std::monostate, Contact, ContactGroup, RotaOverride, RuleTemplate, RuleGroup,
+               TemplateUse, Routing>
       item;
   std::vector<std::string> warnings;
 

@@ -16,7 +16,8 @@ namespace {
 // Definitions that CheckAlertingConfig refused, with its errors.
 using Refusals = std::map<DefinitionId, absl::Status>;
 
-// A template use becomes a rule group, so the two share their names. So do rotas and contact groups.
+// A template use becomes a rule group, so the two share their names. So do rotas and contact
+// groups.
 DefinitionId NameSlot(DefinitionId id) {
   if (id.kind == DefinitionKind::kTemplateUse) id.kind = DefinitionKind::kRuleGroup;
   if (id.kind == DefinitionKind::kRota) id.kind = DefinitionKind::kContactGroup;
@@ -246,7 +247,7 @@ class WorkspaceMerger {
   const LoadedMap& stored_;
   const DefinitionOptions& options_;
   const Millis now_;
-  std::map<DefinitionId, std::string> taken_;  // with words for where it is defined
+  std::map<DefinitionId, std::string> taken_;       // with words for where it is defined
   std::map<DefinitionId, DefinitionId> in_effect_;  // of the stored ones, by their name slots
   std::set<DefinitionId> stand_ins_;
   std::map<std::string, const RuleTemplate*> templates_;
@@ -257,7 +258,8 @@ class WorkspaceMerger {
 }  // namespace
 
 MergedWorkspace MergeWorkspace(const AlertingConfig& files, std::string_view workspace,
-                               const LoadedMap& stored, const DefinitionOptions& options, Millis now) {
+                               const LoadedMap& stored, const DefinitionOptions& options,
+                               Millis now) {
   const AlertingConfig own_files = ItemsOfWorkspace(files, workspace);
   Refusals refusals;
   // The check that files get has the last word. Each round leaves out what it blames.

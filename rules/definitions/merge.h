@@ -36,6 +36,7 @@ struct MergedWorkspace {
 //     a rule is still checked.
 //   - An override that has ended by `now` is left out, and needs nothing.
 MergedWorkspace MergeWorkspace(const AlertingConfig& files, std::string_view workspace,
-                               const LoadedMap& stored, const DefinitionOptions& options, Millis now);
+                               const LoadedMap& stored, const DefinitionOptions& options,
+                               Millis now);
 
 }  // namespace tocsin::rules

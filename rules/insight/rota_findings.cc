@@ -68,7 +68,8 @@ void AddRotaFindings(const WhyQuestion& question, std::span<const FoundRule> rul
     const auto later = std::ranges::upper_bound(versions, time, {}, &RotaVersion::since);
     if (later == versions.begin() || (later - 1)->schedule->layers.empty()) continue;
     const Shift shift = ShiftsOf(versions, time, time + 1).front();
-    place = alert.findings.insert(place, OnCallFinding(name, shift, question.present && !ended)) + 1;
+    place =
+        alert.findings.insert(place, OnCallFinding(name, shift, question.present && !ended)) + 1;
   }
 }
 

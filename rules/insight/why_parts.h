@@ -45,4 +45,8 @@ std::vector<Finding> ProblemFindings(const WhyQuestion& question, std::span<cons
 std::string WhyLeftOut(const WhyQuestion& question, const Router& router, const AlertSource& source,
                        const Labels& labels);
 
+// If the alert fired, adds who was on call in each rota that it goes to, by the rota of that time.
+void AddRotaFindings(const WhyQuestion& question, std::span<const FoundRule> rules,
+                     AlertExplanation& alert);
+
 }  // namespace tocsin::rules

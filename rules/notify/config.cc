@@ -82,8 +82,9 @@ absl::Status CheckFallbackIsNoRota(const NotifyConfig& config, const ContactGrou
   const ContactGroup* backup =
       group.fallback ? config.FindContactGroup(group.workspace, group.fallback->to) : nullptr;
   if (backup == nullptr || (backup->schedule == nullptr && backup->rotas.empty())) return {};
-  return InvalidArgument("{}: the fallback {} must be a group without rotas; escalate to it instead",
-                         group.origin.location, Quote(backup->name));
+  return InvalidArgument(
+      "{}: the fallback {} must be a group without rotas; escalate to it instead",
+      group.origin.location, Quote(backup->name));
 }
 
 absl::Status CheckEscalationEnds(const NotifyConfig& config, const ContactGroup& first) {

@@ -178,6 +178,7 @@ struct NotifyConfig {
   std::map<std::pair<std::string, std::string>, std::vector<RotaVersion>> past_rotas;
   Routing routing;
   std::vector<Routing> workspace_routing;
+  std::vector<std::string> disabled_routing;  // workspaces whose own routing is disabled
   // The server fills these two in from `alerting`. The second is for the alerts of rules, and may
   // be empty.
   std::vector<ForwardTarget> forward;

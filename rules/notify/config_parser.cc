@@ -160,8 +160,8 @@ absl::StatusOr<Contact> ParseContact(const YamlNode& node, const ItemContext& co
 }
 
 absl::StatusOr<ContactGroup> ParseContactGroup(const YamlNode& node, const ItemContext& context) {
-  RETURN_IF_ERROR(
-      node.CheckKeys({"name", "workspace", "disabled", "contacts", "rotas", "escalate", "fallback"}));
+  RETURN_IF_ERROR(node.CheckKeys(
+      {"name", "workspace", "disabled", "contacts", "rotas", "escalate", "fallback"}));
   ContactGroup group;
   RETURN_IF_ERROR(ParseItemHead(node, context, group));
   if (const YamlNode members = node["contacts"]; members.is_scalar()) {
@@ -230,9 +230,9 @@ absl::StatusOr<Routing> ParseWorkspaceRouting(const YamlNode& node, const ItemCo
 
 std::span<const std::string_view> NotifyConfigKeys() {
   static constexpr auto kKeys = std::to_array<std::string_view>(
-      {"global", "notifiers", "templates", "heartbeat", "contacts", "contact_groups", "rotas", "rota_overrides", "route",
-       "receivers", "inhibit_rules", "time_intervals", "mute_time_intervals", "workspace_routing",
-       "history"});
+      {"global", "notifiers", "templates", "heartbeat", "contacts", "contact_groups", "rotas",
+       "rota_overrides", "route", "receivers", "inhibit_rules", "time_intervals",
+       "mute_time_intervals", "workspace_routing", "history"});
   return kKeys;
 }
 

@@ -191,7 +191,8 @@ std::vector<Labels> Dispatcher::ReachingNoOne(Millis now) const {
   for (const auto& [key, tracked] : state_->alerts().all()) {
     const auto has_hours = [](const AlertLink& link) {
       return std::ranges::any_of(link.assignments, [](const Assignment& assignment) {
- return assignment.hours != nullptr || assignment.rota != nullptr; });
+        return assignment.hours != nullptr || assignment.rota != nullptr;
+      });
     };
     // Describing an alert is slow, so only those are looked at for which it could be true.
     if (!tracked.firing() || tracked.discarded || tracked.acknowledgement ||

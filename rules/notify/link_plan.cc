@@ -53,8 +53,7 @@ Millis RepeatDue(Millis now, const AlertLink& link, Millis period, const AlertRo
   const std::optional<Millis> told_at = link.told_at ? link.told_at : group_state.accepted_at;
   Millis due = told_at ? *told_at + period : kAtOnce;
   if (told_at < on_call_since) due = std::min(due, *on_call_since);
-  return std::max(due,
-                  group_state.refusal ? RetryDue(*group_state.refusal, route) : kAtOnce);
+  return std::max(due, group_state.refusal ? RetryDue(*group_state.refusal, route) : kAtOnce);
 }
 
 Millis FirstNoticeDue(const TrackedAlert& tracked, const AlertLink& link,
@@ -91,7 +90,8 @@ LinkPlan PlanAssignment(Millis now, const TrackedAlert& tracked, const AlertLink
   plan.repeat_period = RepeatPeriod(tracked, *assignment.route);
   Roster::Duty duty = {.on_call = true};
   if (assignment.rota != nullptr) {
-    duty = assignment.rota->DutyOf(assignment.destination->owner, LevelOf(tracked.alert.labels), now);
+    duty =
+        assignment.rota->DutyOf(assignment.destination->owner, LevelOf(tracked.alert.labels), now);
   }
   const News first = assignment.by_escalation ? News::kEscalation : News::kFirst;
   if (!link.sent) {
@@ -106,7 +106,8 @@ LinkPlan PlanAssignment(Millis now, const TrackedAlert& tracked, const AlertLink
     plan.retry = true;
   } else {
     plan.news = News::kRepeat;
-    plan.due = std::max(RepeatDue(now, link, plan.repeat_period, *assignment.route, duty.on_call ? duty.since : std::nullopt),
+    plan.due = std::max(RepeatDue(now, link, plan.repeat_period, *assignment.route,
+                                  duty.on_call ? duty.since : std::nullopt),
                         tracked.stale_until.value_or(kAtOnce));
     plan.retry = link.group_state->refusal.has_value();
   }

@@ -19,7 +19,7 @@ struct LinkPlan {
   Hold hold;       // keeps the news back even when it is due
   // The time from a notice to its repeat. Only for an alert that fires.
   Millis repeat_period = 0;
-  bool retry = false;  // the destination has refused this news
+  bool retry = false;    // the destination has refused this news
   bool covered = false;  // the hold is only that someone else is on call, who is told instead
   // When the plan may change by itself, apart from `due`.
   std::optional<Millis> review_at;

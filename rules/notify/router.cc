@@ -157,7 +157,8 @@ std::vector<Router::Recipient> Router::RecipientsOf(const ContactGroup& group) c
 std::vector<const Destination*> Router::DestinationsOf(const ContactGroup& group) const {
   std::vector<const Destination*> all;
   for (const Recipient& recipient : RecipientsOf(group)) {
-    for (const Destination& destination : recipient.contact->destinations) all.push_back(&destination);
+    for (const Destination& destination : recipient.contact->destinations)
+      all.push_back(&destination);
   }
   return all;
 }
@@ -222,13 +223,17 @@ void Router::PlaceWithMembers(const ContactGroup& group, Level level, bool by_es
   for (const auto& [contact, hours, rota] : RecipientsOf(group)) {
     for (const Destination& destination : contact->destinations) {
       if (level < destination.min_level) continue;
-      placement.assignments.push_back({Find(destination.id), placement.route, group.name,
-                                       hours, by_escalation, rota});
+      placement.assignments.push_back(
+          {Find(destination.id), placement.route, group.name, hours, by_escalation, rota});
     }
   }
   if (placement.assignments.size() > before) return;
-  const std::string whom = fmt::format("the {} {}", group.schedule ? "rota" : "contact group", Quote(group.name));
-  placement.gaps.push_back(group.disabled ? whom + " is disabled" : fmt::format("no one in {} has a channel for the level {}", whom, Name(level)));
+  const std::string whom =
+      fmt::format("the {} {}", group.schedule ? "rota" : "contact group", Quote(group.name));
+  placement.gaps.push_back(
+      group.disabled
+          ? whom + " is disabled"
+          : fmt::format("no one in {} has a channel for the level {}", whom, Name(level)));
 }
 
 void Router::PlaceWithReceiver(std::string_view workspace, Level level,

@@ -259,10 +259,9 @@ GroupStatus WorkspaceAlerts::DescribeGroup(Millis now, const TrackedAlert& track
     if (!link.sent && IsLeftToOthers(now, tracked, link)) continue;
     const LinkPlan plan = PlanLink(now, tracked, link, LinkHold(tracked, link, common), *routing_);
     const GroupDeliveryState& group_state = *link.group_state;
-    group.recipients.push_back(
-        {group_state.contact, group_state.channel,
-         link.told && !link.told_at ? group_state.accepted_at : link.told_at,
-         tracked.firing() ? WhyNotNow(now, link, plan) : common});
+    group.recipients.push_back({group_state.contact, group_state.channel,
+                                link.told && !link.told_at ? group_state.accepted_at : link.told_at,
+                                tracked.firing() ? WhyNotNow(now, link, plan) : common});
     if (RecipientStatus& recipient = group.recipients.back(); shadow_) {
       recipient.told_at.reset();
       if (recipient.hold.reason == HoldReason::kMuted) recipient.hold = {HoldReason::kShadow};

@@ -27,6 +27,8 @@ StringMap<Requirement> BuildPolicy() {
 
   // The demo's contacts post their notices to its inbox, and have no token.
   routes({Scope::kPublic}, {"/-/ready", "/-/healthy", "/", "/graph", "POST /api/v1/demo/inbox"});
+  // Calendar programs send no header. The path has a secret.
+  routes({Scope::kPublic}, {"GET /api/v1/calendar/{secret}/on-call.ics"});
   rpcs({Scope::kAnyToken}, "AccessService", {"WhoAmI"});
 
   constexpr Requirement kAnyReader = {Scope::kAnywhere, Role::kRead};
@@ -58,6 +60,7 @@ StringMap<Requirement> BuildPolicy() {
   rpcs(kReader, "AlertService",
        {"ListAlerts", "GetAlert", "ListRules", "PreviewRules", "ListHistory", "ListChannels",
         "ListProblems"});
+  rpcs(kReader, "RotaService", {"ListShifts"});
   rpcs(kReader, "SilenceService", {"Get", "List"});
   rpcs(kReader, "DefinitionService", {"Get", "List", "Export"});
   rpcs(kReader, "InsightService", {"Why", "Backtest", "CheckRules"});
@@ -66,6 +69,7 @@ StringMap<Requirement> BuildPolicy() {
   constexpr Requirement kAlerter = {Scope::kWorkspace, Role::kAlerting};
   routes(kAlerter, {"POST /api/v2/alerts", "POST /api/v2/silences", "DELETE /api/v2/silence/{id}"});
   rpcs(kAlerter, "AlertService", {"Acknowledge", "Unacknowledge", "TestContact"});
+  rpcs(kAlerter, "RotaService", {"GetCalendar"});
   rpcs(kAlerter, "SilenceService", {"Create", "Update", "SetDisabled", "Delete"});
   rpcs(kAlerter, "DefinitionService", {"Create", "Update", "SetDisabled", "Delete", "Import"});
   rpcs(kAlerter, "InsightService", {"Backfill"});

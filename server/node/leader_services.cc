@@ -8,6 +8,7 @@
 #include "server/api/prometheus/prometheus_json.h"
 #include "server/api/v1/access_api.h"
 #include "server/api/v1/idempotency.h"
+#include "server/api/v1/rotas/rota_api.h"
 
 namespace tocsin::server {
 namespace {
@@ -63,6 +64,7 @@ void LeaderServices::AddApis(HttpRouter& http, RpcRegistry& rpc) {
   RpcRegistry alerting_rpcs;
   AddAlertingApi({*alerting_, *definitions_, own.alerting.clock}, alerting_rpcs);
   AddIdempotent(alerting_rpcs, *own.state, own.alerting.clock, rpc);
+  AddRotaService(*alerting_, rpc);
   AddAccessService({*own.state, own.alerting.clock, own.on_tokens_changed}, rpc);
   AddRoutes(Routes(own.ingester, own.alerting.clock), *this, http);
 }
@@ -85,6 +87,7 @@ RouteTable<LeaderServices> LeaderServices::Routes(Ingester& ingester, const Cloc
   add(PrometheusRuleRoutes(), [](LeaderServices& self) { return &self.alerting(); });
   add(AlertmanagerRoutes(clock.Now()),
       [](LeaderServices& self) { return &self.alerting().notify(); });
+  add(CalendarRoutes(), [](LeaderServices& self) { return &self.alerting(); });
   add(PushgatewayRoutes(ingester), [](LeaderServices& self) { return self.pushed_.get(); });
   return all;
 }

@@ -46,11 +46,12 @@ class LeaderServices {
     const char* name;
     RequestKind kind;
   };
-  static constexpr std::array<RpcService, 5> kRpcServices = {{
+  static constexpr std::array<RpcService, 6> kRpcServices = {{
       {"tocsin.v1.AccessService", RequestKind::kGeneral},
       {"tocsin.v1.AlertService", RequestKind::kGeneral},
       {"tocsin.v1.DefinitionService", RequestKind::kGeneral},
       {"tocsin.v1.InsightService", RequestKind::kQuery},
+      {"tocsin.v1.RotaService", RequestKind::kGeneral},
       {"tocsin.v1.SilenceService", RequestKind::kGeneral},
   }};
   static RouteTable<LeaderServices> Routes(Ingester& ingester, const Clock& clock);

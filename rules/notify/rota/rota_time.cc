@@ -32,7 +32,7 @@ absl::StatusOr<RotaTime> RotaTime::FromYaml(const YamlNode& node) {
     }
   }
   return node.Error("{} is not a date and time; write one such as 2027-01-04 09:00",
-                         Quote(TruncateUtf8(text, 60)));
+                    Quote(TruncateUtf8(text, 60)));
 }
 
 Millis RotaTime::InstantIn(absl::TimeZone zone) const {

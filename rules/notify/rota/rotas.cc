@@ -64,8 +64,8 @@ std::optional<Problem> GapProblem(std::string_view rota, const std::vector<RotaV
   if (std::ranges::none_of(ShiftsOf(versions, now, now + within + 1), is_gap)) return std::nullopt;
 
   const std::vector<Shift> shifts = ShiftsOf(versions, now - kMargin, now + within + kMargin);
-  const auto gap = std::find_if(std::ranges::upper_bound(shifts, now, {}, &Shift::end),
-                                shifts.end(), is_gap);
+  const auto gap =
+      std::find_if(std::ranges::upper_bound(shifts, now, {}, &Shift::end), shifts.end(), is_gap);
   const auto after =
       std::find_if(gap, shifts.end(), [](const Shift& shift) { return !shift.contact.empty(); });
   std::string text = fmt::format("No one is on call in the rota {}", Quote(rota));

@@ -30,6 +30,6 @@ std::string DescribePassedOver(const Shift& shift);
 
 // The first unwanted gap from `now` until `within` later, if there is one.
 std::optional<Problem> GapProblem(std::string_view rota, const std::vector<RotaVersion>& versions,
-                                 Millis now, Millis within);
+                                  Millis now, Millis within);
 
 }  // namespace tocsin::rules

@@ -81,8 +81,8 @@ bool ShowNowAndNext(const KnownRota& rota, Millis now, Millis reach, v1::RotaShi
   if (turn == turns.begin()) out.mutable_now()->clear_start_ms();
   if (turn + 1 == turns.end()) out.mutable_now()->clear_end_ms();
 
-  const auto next = std::find_if(turn + 1, turns.end(),
-                                 [](const Shift& each) { return !each.contact.empty(); });
+  const auto next =
+      std::find_if(turn + 1, turns.end(), [](const Shift& each) { return !each.contact.empty(); });
   if (next == turns.end()) return false;
   ShowShift(rota.schedule(), *next, *out.mutable_next());
   if (next + 1 == turns.end()) out.mutable_next()->clear_end_ms();
