@@ -91,6 +91,7 @@ class Alerting {
 
   // Silences, acknowledgements, alerts from outside, history and the outbox.
   NotifyService& notify() { return *notify_; }
+  const NotifyService& notify() const { return *notify_; }
   const AlertingEnvironment& environment() const { return environment_; }
   const AlertingOptions& options() const { return options_; }
 

@@ -17,16 +17,14 @@ struct RotaListFlags : ClientFlags {
   const std::string& rota = Argument("ROTA", "Only this rota");
 };
 
-struct RotaFlags : ClientFlags {
+struct RotaShiftsFlags : ClientFlags {
   const std::string& rota = Argument("ROTA", "The rota's name", {.required = true});
-};
-
-struct RotaShiftsFlags : RotaFlags {
   const std::string& from = String("--from", "TIME", "Such as 2027-01-04", {.shown = "now"});
   const Millis& duration = Duration("--for", New<Millis>(), 1, "How long", {.shown = "2w"});
 };
 
-struct RotaOverrideFlags : RotaFlags {
+struct RotaOverrideFlags : ClientFlags {
+  const std::string& rota = Argument("ROTA", "The rota's name", {.required = true});
   const std::string& contact = Argument("CONTACT", "Who is to be on call", {.required = true});
   const std::string& replaces =
       String("--replaces", "CONTACT", "Only while this contact would be on call");
@@ -41,7 +39,8 @@ struct RotaCancelFlags : ClientFlags {
       Argument("OVERRIDE", "Its name, which `rota shifts` shows", {.required = true});
 };
 
-struct RotaCalendarFlags : RotaFlags {
+struct RotaCalendarFlags : ClientFlags {
+  const std::string& rota = Argument("ROTA", "The rota's name", {.required = true});
   const std::string& contact = String("--contact", "CONTACT", "Only this contact's shifts");
   const bool& reset = Switch("--reset", "Make a new address; the rota's old ones stop working");
 };

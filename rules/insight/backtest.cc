@@ -161,6 +161,7 @@ absl::StatusOr<AlertingConfig> ConfigFor(const Alerting& live, const BacktestReq
   config.groups = {std::move(group)};
   config.template_uses.clear();
   config.notify.forward.clear();
+  live.notify().rotas().AddPast(config.notify);
   return config;
 }
 

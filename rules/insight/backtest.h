@@ -33,6 +33,7 @@ struct BacktestRequest {
 
 // The recording rules whose series the alerting rules read are computed as they are defined now.
 // Uses the contacts and routes that `live` has now, as if each provider took each notice at once.
+// Rotas count as they were at each time.
 // It sends nothing and changes nothing. Silences, acknowledgements and the alerts of other rules
 // play no part. Its two lists stop at 10,000 items. Errors are those of a query.
 absl::StatusOr<v1::BacktestResponse> Backtest(const Alerting& live, const BacktestRequest& request);

@@ -9,6 +9,7 @@
 
 #include "base/strings.h"
 #include "rules/insight/why_parts.h"
+#include "rules/notify/rota/roster.h"
 #include "rules/notify/router.h"
 
 namespace tocsin::rules {
@@ -24,18 +25,24 @@ std::string QuotedList(std::span<const std::string> names) {
 }  // namespace
 
 std::string WhyLeftOut(const WhyQuestion& question, const Router& router, const AlertSource& source,
-                       const Labels& labels) {
+                       const Labels& labels, Millis time) {
   const NotifyConfig& config = router.config();
   const Contact* contact = config.FindContact(question.workspace, question.contact);
   if (contact != nullptr && contact->disabled) return "the contact is disabled";
 
   std::vector<std::string> reached = source.notify;  // contact groups and receivers
   std::string_view escalation;
+  bool off_call = false;
   for (const Placement& placement : router.Place(question.workspace, source, labels)) {
     if (source.notify.empty() && !placement.receiver.empty()) reached.push_back(placement.receiver);
     for (const Escalation& next : placement.escalations) reached.emplace_back(next.group);
     for (const Assignment& assignment : placement.assignments) {
       if (assignment.destination->owner != question.contact) continue;
+      if (assignment.rota != nullptr &&
+          !assignment.rota->DutyOf(question.contact, LevelOf(labels), time).on_call) {
+        off_call = true;
+        continue;
+      }
       if (!assignment.by_escalation) return "its group_wait had not run out";
       escalation = assignment.group;
     }
@@ -43,6 +50,7 @@ std::string WhyLeftOut(const WhyQuestion& question, const Router& router, const 
   if (!escalation.empty()) {
     return fmt::format("they are told only once it is escalated to {}", Quote(escalation));
   }
+  if (off_call) return "they were not on call";
   for (const std::string& name : reached) {
     const ContactGroup* group = config.FindContactGroup(question.workspace, name);
     const bool is_member =

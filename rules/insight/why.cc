@@ -126,7 +126,8 @@ AlertExplanation FromStory(const AlertStory& story, const WhyQuestion& question,
     finding.text =
         fmt::format("No notice had been due for {}{}: {}.", question.contact,
                     question.present && story.active() ? "" : ", going by the present settings",
-                    WhyLeftOut(question, *router, SourceOfStory(story, rules), alert.labels));
+                    WhyLeftOut(question, *router, SourceOfStory(story, rules), alert.labels,
+                               story.active() ? question.at : *story.ended_at() - 1));
   } else if (story.active()) {
     finding.code = "group_wait";
     finding.text = "No notice had been due for anyone: it waits for other alerts of its group.";
@@ -197,8 +198,8 @@ absl::Status FocusOnContact(const WhyQuestion& question, Explanation& explanatio
   std::vector<std::string_view> names;
   if (const ContactGroup* group = notify.FindContactGroup(question.workspace, question.contact)) {
     for (const ContactGroup::Member& member : group->members) names.push_back(member.contact);
-    return NotFound("{} is a contact group; ask about one of its contacts: {}",
-                    Quote(question.contact), Join(names, ", "));
+    return NotFound("{} is a {}; ask about one of its contacts: {}", Quote(question.contact),
+                    group->schedule ? "rota" : "contact group", Join(names, ", "));
   }
   for (const Contact& contact : notify.contacts) {
     if (contact.workspace == question.workspace) names.push_back(contact.name);
@@ -273,7 +274,11 @@ absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& reques
         !story->active(), -story->ended_at().value_or(0), !story->fired(), story->alert().labels);
   });
   std::optional<Router> router;
-  if (!question.contact.empty()) router.emplace(alerting.config()->notify);
+  if (!question.contact.empty()) {
+    NotifyConfig config = alerting.config()->notify;
+    alerting.notify().rotas().AddPast(config);
+    router.emplace(std::move(config));
+  }
   std::map<AlertId, size_t> places;
   for (const AlertStory* story : told) {
     places[story->alert().id] = explanation.alerts.size();
@@ -328,6 +333,7 @@ absl::StatusOr<Explanation> Explain(Alerting& alerting, const WhyRequest& reques
     explanation.alerts_left_out = explanation.alerts.size() - Explanation::kMaxAlerts;
     explanation.alerts.resize(Explanation::kMaxAlerts);
   }
+  for (AlertExplanation& alert : explanation.alerts) AddRotaFindings(question, rules, alert);
   explanation.summary = Summarise(explanation, std::ranges::count_if(told, &AlertStory::active));
   for (Finding& problem : ProblemFindings(question, rules, explanation)) {
     explanation.summary += " " + problem.text;

@@ -41,9 +41,9 @@ std::vector<Finding> ProblemFindings(const WhyQuestion& question, std::span<cons
                                      const Explanation& explanation);
 
 // Why the question's contact has no notice of an alert that fired, by the present settings. A
-// clause, such as "the contact is disabled".
+// clause, such as "the contact is disabled". Rotas count as they were at `time`.
 std::string WhyLeftOut(const WhyQuestion& question, const Router& router, const AlertSource& source,
-                       const Labels& labels);
+                       const Labels& labels, Millis time);
 
 // If the alert fired, adds who was on call in each rota that it goes to, by the rota of that time.
 void AddRotaFindings(const WhyQuestion& question, std::span<const FoundRule> rules,
