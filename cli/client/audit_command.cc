@@ -33,7 +33,7 @@ absl::Status ListChanges(Session& session, const ChangesFlags& flags) {
   if (session.json()) return PrintJson(list);
   if (list.changes().empty()) PrintNote("no changes");
   if (!list.next_page_token().empty()) PrintNote("there are earlier changes; raise --limit");
-  Table table({{"TIME"}, {"WHO"}, {"ACTION"}, {"KIND"}, {"NAME"}});
+  Table table({{"TIME"}, {"WHO"}, {"ACTION"}, {"KIND"}, {"NAME"}, {"ABOUT"}});
   for (const v1::Change& change : std::views::reverse(list.changes())) {
     const std::string time = session.clock().Show(change.time_ms());
     const std::string who = change.who().empty() ? "(no token)" : change.who();
@@ -43,7 +43,12 @@ absl::Status ListChanges(Session& session, const ChangesFlags& flags) {
                   Style::kBold);
       Print(PrintableLines(change.body()) + "\n");
     } else {
-      table.Add({{time, Style::kDim}, {who}, {change.action()}, {change.kind()}, {change.name()}});
+      table.Add({{time, Style::kDim},
+                 {who},
+                 {change.action()},
+                 {change.kind()},
+                 {change.name()},
+                 {change.subject()}});
     }
   }
   session.Show(table);

@@ -1,10 +1,18 @@
 // The parts of the alerting pages that need no browser.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { diffLines } from "../src/access/line-diff";
 import { narrowed } from "../src/oncall/alerts/alert-series";
 import type { Rule, WeeklyWindow } from "../src/oncall/api";
 import { channelsOf, withChannels } from "../src/oncall/contacts/channels";
-import { formatMatchers, joinSelector, parseMatchers, splitSelector } from "../src/oncall/matchers";
+import {
+  formatMatchers,
+  joinSelector,
+  parseMatchers,
+  passes,
+  splitSelector,
+} from "../src/oncall/matchers";
+import { repeatIntervals } from "../src/oncall/routing/repeats";
 import { toIntervals, toWeeklyWindows, withRouteMoved } from "../src/oncall/routing/tree";
 import { backtestSentence } from "../src/oncall/rules/backtest-words";
 import { decodeText } from "../src/oncall/rules/decode-text";
@@ -15,6 +23,7 @@ import {
   withConditions,
   withRule,
 } from "../src/oncall/rules/draft";
+import { cover, widerScopes } from "../src/oncall/silences/cover";
 import { describeWindows, toWeek, toWindows } from "../src/oncall/weekly";
 import { webAddress } from "../src/oncall/words";
 
@@ -196,4 +205,46 @@ test("a file is read in the encodings that editors use", () => {
   }
   const latin1 = new Uint8Array(Buffer.from("90 °C", "latin1"));
   assert.throws(() => decodeText(latin1.buffer), /not valid UTF-8/);
+});
+
+test("silences cover any choice of alerts, and no other alert", () => {
+  const all = ["a.1", "a|1", "ax1"].flatMap((node): Record<string, string>[] => [
+    { node },
+    { node, gpu: "0" },
+    { node, gpu: "1" },
+  ]);
+  for (let choice = 1; choice < 2 ** all.length; choice++) {
+    const chosen = all.filter((_, index) => choice & (1 << index));
+    const lists = cover(
+      chosen,
+      all.filter((labels) => !chosen.includes(labels)),
+    );
+    const covered = all.filter((labels) =>
+      lists.some((list) => list.every((each) => passes(each, labels))),
+    );
+    assert.deepEqual(covered, chosen);
+  }
+  assert.equal(cover(all, []).length, 1);
+});
+
+test("a wider silence is offered only for what the alerts share", () => {
+  const scopes = (...alerts: Record<string, string>[]) =>
+    widerScopes(cover(alerts, [])).map(({ lists }) => lists.map(formatMatchers).join());
+  assert.deepEqual(scopes({ node: "a", gpu: "0" }, { node: "a", gpu: "1" }), ['node="a"']);
+  assert.deepEqual(scopes({ node: "a", cluster: "east" }, { node: "a", cluster: "west" }), []);
+});
+
+test("a rule's notices repeat as the routes that it can take say", () => {
+  const routes = [
+    { matchers: ["severity=critical"], repeat_interval: "1h" },
+    { matchers: ["team=~db.*"], repeat_interval: "2h" },
+  ];
+  assert.deepEqual(repeatIntervals({ routes }, { severity: "critical" }), ["1h"]);
+  assert.deepEqual(repeatIntervals({ routes }, { severity: "info" }), ["4h", "2h"]);
+  assert.deepEqual(repeatIntervals({ routes }, { severity: "info", team: "web" }), ["4h"]);
+});
+
+test("a difference has the fewest changed lines", () => {
+  const lines = diffLines("a\nb\nc\nd\ne\n", "a\nc\nx\nd\n").map(({ sign, text }) => sign + text);
+  assert.deepEqual(lines, [" a", "-b", " c", "+x", " d", "-e"]);
 });

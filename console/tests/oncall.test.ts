@@ -6,9 +6,10 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
-import type { Locator, Page } from "playwright-core";
-import type { AlertList, Body, Definition, Kind, Silence } from "../src/oncall/api";
-import { eventually, startServer, withPage, type PageOptions } from "./rig";
+import type { Page } from "playwright-core";
+import type { AlertList, Silence } from "../src/oncall/api";
+import { field, follow, press, sees, workspaceOf } from "./helpers";
+import { eventually, startServer, withPage } from "./rig";
 
 interface Notice {
   path: string | undefined;
@@ -46,47 +47,8 @@ apply_templates: [{template: filed, workspace: copying, params: {limit: 7}}]
 });
 
 /** Each test has a workspace of its own. */
-function inWorkspace(workspace: string) {
-  const rpc = <Answer>(method: string, body: object = {}) =>
-    server.rpc<Answer>(method, body, workspace);
-  const url = (path: string) =>
-    `${server.url}/#${path}${path.includes("?") ? "&" : "?"}workspace=${workspace}`;
-  return {
-    rpc,
-    url,
-    create: (body: object) => rpc("DefinitionService/Create", body),
-    get: async <K extends Kind>(kind: K, name = "") =>
-      (
-        (await rpc<Definition<K>>("DefinitionService/Get", { kind, name })) as unknown as Record<
-          K,
-          Body<K>
-        >
-      )[kind],
-    open: (path: string, use: (page: Page) => Promise<void>, options?: PageOptions) =>
-      withPage(url(path), use, options),
-    postAlerts: async (alerts: object[]) => {
-      const headers = { "X-Scope-OrgID": workspace, "Content-Type": "application/json" };
-      assert.ok(
-        (
-          await fetch(`${server.url}/api/v2/alerts`, {
-            method: "POST",
-            headers,
-            body: JSON.stringify(alerts),
-          })
-        ).ok,
-      );
-    },
-  };
-}
+const inWorkspace = (workspace: string) => workspaceOf(server, workspace);
 
-type Within = Page | Locator;
-const press = (within: Within, name: string) =>
-  within.getByRole("button", { name, exact: true }).click();
-const follow = (within: Within, name: string) =>
-  within.getByRole("link", { name, exact: true }).first().click();
-const field = (within: Within, label: string) => within.getByLabel(label, { exact: true });
-const sees = (within: Within, words: string | RegExp) =>
-  within.getByText(words).locator("visible=true").first().waitFor();
 const noticeTo = (path: string, status: string, name: string) =>
   eventually(() => {
     const found = notices.find(

@@ -132,9 +132,11 @@ def test_silences_acknowledgements_and_history_are_the_same_everywhere(cluster):
     alert = alerts_on(cluster.nodes[0])[switch]["id"]
     one, other = map(JsonDoor, cluster.but(cluster.leader()))
     one("AlertService/Acknowledge", id=alert, by="on-call", comment="looking")
-    silence = other("SilenceService/Create", matchers=[f'switch="{switch}"'], duration="1h", comment="known")
+    request = {"matchers": [f'switch="{switch}"'], "duration": "1h", "comment": "known", "idempotency_key": "once"}
+    silence = other("SilenceService/Create", **request)
 
     def check() -> None:
+        assert same_everywhere(cluster, "SilenceService/Create", **request) == silence
         assert same_everywhere(cluster, "SilenceService/List")["silences"] == [silence]
         shown = same_everywhere(cluster, "AlertService/GetAlert", id=alert)
         assert (shown["acknowledgement"]["by"], shown["silenced_by"]) == ("on-call", [silence["id"]])

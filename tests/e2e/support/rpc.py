@@ -36,8 +36,11 @@ class JsonDoor:
         self.server = server
         self.token = token
 
-    def __call__(self, method: str, workspace: str | None = None, **request) -> dict:
-        reply = self.server.post(f"/tocsin.v1.{method}", json=request, workspace=workspace, token=self.token)
+    def __call__(self, method: str, workspace: str | None = None, idempotency_key: str = "", **request) -> dict:
+        headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+        reply = self.server.post(
+            f"/tocsin.v1.{method}", json=request, workspace=workspace, token=self.token, headers=headers
+        )
         body = json.loads(reply.text.splitlines()[0])
         if not reply.ok:
             raise Refused(f"{body['code']}: {body['message']}")
@@ -52,13 +55,15 @@ class GrpcDoor:
         self.protos = protos
         self.token = token
 
-    def __call__(self, method: str, workspace: str | None = None, **request) -> dict:
+    def __call__(self, method: str, workspace: str | None = None, idempotency_key: str = "", **request) -> dict:
         service, name = method.split("/")
         messages = self.protos(f"{PROTO_FILES[service]}_pb2")
         stub = getattr(self.protos(f"{PROTO_FILES[service]}_pb2_grpc"), f"{service}Stub")(self.channel)
         request_type = messages.DESCRIPTOR.services_by_name[service].methods_by_name[name].input_type
         message = json_format.ParseDict(request, getattr(messages, request_type.name)())
         metadata = call_metadata(self.token, workspace)
+        if idempotency_key:
+            metadata.append(("idempotency-key", idempotency_key))
         try:
             reply = getattr(stub, name)(message, metadata=metadata, timeout=60, wait_for_ready=True)
             reply = next(reply) if isinstance(reply, grpc.Call) else reply
