@@ -104,6 +104,10 @@ void PrintBacktestTotals(const Session& session, const v1::BacktestResponse& res
                          Style::kYellow);
     } else if (rule.series_read() == 0 && rule.times_fired() == 0) {
       starved.push_back(rule.name());
+    } else if (rule.series_learning() > 0) {
+      session.SayWrapped(fmt::format("{} was still learning {} series at the end.", rule.name(),
+                                     WithCommas(rule.series_learning())),
+                         Style::kYellow);
     }
   }
   if (!starved.empty()) {

@@ -22,7 +22,10 @@ std::string RoundedNumber(double value, int digits) {
 std::string DescribePlace(double value, const Band& band) {
   // A narrow band needs more digits, for its ends to differ.
   const double size = std::max(std::abs(band.lower), std::abs(band.upper));
-  const int digits = band.upper - band.lower < size / 10 ? 6 : 3;
+  int digits = 3;
+  for (double width = band.upper - band.lower; width < size / 10 && digits < 6; width *= 10) {
+    ++digits;
+  }
   const std::string expected =
       fmt::format("the expected {} to {}", RoundedNumber(band.lower, digits),
                   RoundedNumber(band.upper, digits));

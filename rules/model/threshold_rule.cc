@@ -63,7 +63,7 @@ absl::StatusOr<Level> ReadLevelName(const YamlNode& place, std::string_view text
 }
 
 absl::Status ReadAnomalySettings(const YamlNode& node, Anomaly& anomaly, Trigger& trigger) {
-  if (node.present() && !node.is_map()) {
+  if (!node.is_map()) {
     return node.Error(
         R"("anomaly" takes {{}} for the defaults, or keys such as {{direction: above, )"
         "sensitivity: low}}");
@@ -102,7 +102,7 @@ class ThresholdCompiler {
       rule_.labels.erase(label);
     }
     ASSIGN_OR_RETURN(const std::vector<YamlNode> keys, node_.Entries());
-    // `anomaly:` alone has no value, and means the defaults.
+    // `anomaly:` alone has no value, but should get the error of an anomaly rule.
     const bool is_anomaly = std::ranges::count(keys, "anomaly", &YamlNode::key) != 0;
     if (node_["levels"].present() && !is_anomaly) {
       RETURN_IF_ERROR(ReadLevels());

@@ -63,7 +63,7 @@ StringMap<Requirement> BuildPolicy() {
   rpcs(kReader, "RotaService", {"ListShifts"});
   rpcs(kReader, "SilenceService", {"Get", "List"});
   rpcs(kReader, "DefinitionService", {"Get", "List", "Export"});
-  rpcs(kReader, "InsightService", {"Why", "Backtest", "CheckRules"});
+  rpcs(kReader, "InsightService", {"Why", "Backtest", "GetBands", "CheckRules"});
   rpcs(kReader, "AccessService", {"ListChanges"});
 
   constexpr Requirement kAlerter = {Scope::kWorkspace, Role::kAlerting};

@@ -77,7 +77,7 @@ RPCS = [
     (ALERTERS, "SilenceService", "Create Update SetDisabled Delete"),
     (READERS, "DefinitionService", "Get List Export"),
     (ALERTERS, "DefinitionService", "Create Update SetDisabled Delete Import"),
-    (READERS, "InsightService", "Why Backtest CheckRules"),
+    (READERS, "InsightService", "Why Backtest GetBands CheckRules"),
     (ALERTERS, "InsightService", "Backfill"),
 ]
 GRPC_TABLE = {OTLP: WRITERS} | {
@@ -190,6 +190,7 @@ QUESTIONS = {
     "AlertService/PreviewRules": {"rules": [{"alert": "A", "expr": "heat"}]},
     "DefinitionService/Get": {"kind": "rule_group", "name": "herd"},
     "InsightService/Backtest": {"group": "herd", "start": "now-1m"},
+    "InsightService/GetBands": {"rule_group": {"name": "g", "rules": [{"alert": "A", "metric": "up", "anomaly": {}}]}},
     "InsightService/Why": {"rule": "Hot"},
 }
 # Even asked in that workspace, these show nothing of what the test has put there.

@@ -8,6 +8,7 @@
 #include "rules/definitions/definitions.h"
 #include "rules/insight/backfill.h"
 #include "rules/insight/backtest.h"
+#include "rules/insight/bands.h"
 #include "rules/insight/rule_health.h"
 #include "rules/insight/rule_lookup.h"
 #include "rules/insight/why.h"
@@ -188,6 +189,25 @@ absl::StatusOr<v1::BacktestResponse> RunBacktest(const AlertingContext& context,
   return out;
 }
 
+absl::StatusOr<v1::GetBandsResponse> GetBands(const AlertingContext& context, const Call& call,
+                                              const v1::GetBandsRequest& request) {
+  static CallLimit limit(8, "reads of bands");
+  ASSIGN_OR_RETURN(const CallLimit::Slot slot, limit.Enter());
+  ASSIGN_OR_RETURN(const TimeRange range,
+                   RecentRange(request.start(), request.end(), context.clock.Now(), kDay));
+  rules::BandsRequest bands{.start = range.start, .end = range.end, .read = ReadOptionsOf(call)};
+  ASSIGN_OR_RETURN(bands.matchers, ReadMatcherField(request.matchers()));
+  if (request.has_rule_group()) {
+    ASSIGN_OR_RETURN(bands.group,
+                     context.definitions.Rehearse(call.workspace, rules::DefinitionKind::kRuleGroup,
+                                                  MessageToYaml(request.rule_group())));
+    RETURN_IF_ERROR(CheckMayTry(call, bands.group));
+  } else {
+    ASSIGN_OR_RETURN(bands.group, SavedRule(context.alerting, call, request.rule()));
+  }
+  return rules::BandsOver(context.alerting, bands);
+}
+
 absl::StatusOr<v1::BackfillResponse> RunBackfill(const AlertingContext& context, const Call& call,
                                                  const v1::BackfillRequest& request) {
   static CallLimit limit(2, "backfills");
@@ -229,6 +249,7 @@ void AddInsightService(const AlertingContext& context, RpcRegistry& rpcs) {
   rpcs.Add("tocsin.v1.InsightService/Why", context, AnswerWhy, RequestKind::kQuery);
   rpcs.Add("tocsin.v1.InsightService/CheckRules", context, FindUnhealthyRules, RequestKind::kQuery);
   rpcs.Add("tocsin.v1.InsightService/Backtest", context, RunBacktest, RequestKind::kQuery);
+  rpcs.Add("tocsin.v1.InsightService/GetBands", context, GetBands, RequestKind::kQuery);
   rpcs.Add("tocsin.v1.InsightService/Backfill", context, RunBackfill, RequestKind::kQuery);
 }
 
