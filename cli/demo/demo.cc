@@ -5,8 +5,10 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <system_error>
+#include <vector>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -21,6 +23,9 @@ namespace {
 
 constexpr Millis kHistory = 3 * kHour;
 constexpr Millis kHistoryStep = 15 * kSecond;
+// An anomaly rule needs some days to learn a daily rhythm.
+constexpr Millis kTrafficHistory = 8 * kDay;
+constexpr Millis kTrafficStep = kMinute;
 constexpr Millis kLiveStep = 5 * kSecond;
 
 absl::StatusOr<std::filesystem::path> MakeScratchFolder() {
@@ -65,6 +70,8 @@ class Demo final : public server::ServerExtension {
   absl::StatusOr<std::unique_ptr<PeriodicTask>> Start(server::Node& node) override {
     clock_ = &node.clock();
     const DemoFleet fleet(clock_->Now());
+    AddTrafficSignals(fleet, signals_);
+    RETURN_IF_ERROR(WriteOldTraffic(node, fleet.start));
     AddExporterSignals(fleet, signals_);
     AddWorkloadSignals(fleet, signals_);
     RETURN_IF_ERROR(node.store().PutMetadata(kDefaultWorkspace, signals_.metadata()));
@@ -84,6 +91,16 @@ class Demo final : public server::ServerExtension {
   void AddRoutes(server::HttpRouter& router) override { AddInboxRoutes(*clock_, router); }
 
  private:
+  // Up to where the history of the other signals begins.
+  absl::Status WriteOldTraffic(server::Node& node, Millis start) {
+    std::vector<LabelledSample> samples;
+    for (Millis time = start - kTrafficHistory; time < start - kHistory; time += kTrafficStep) {
+      const std::span<const LabelledSample> scrape = signals_.Read(time);
+      samples.insert(samples.end(), scrape.begin(), scrape.end());
+    }
+    return node.store().Write(kDefaultWorkspace, samples).status();
+  }
+
   absl::Status WriteScrape(server::Node& node, Millis time) {
     return node.store().Write(kDefaultWorkspace, signals_.Read(time)).status();
   }

@@ -56,5 +56,7 @@ struct DemoFleet {
 void AddExporterSignals(const DemoFleet& fleet, Signals& signals);
 // What the training code and vLLM would report.
 void AddWorkloadSignals(const DemoFleet& fleet, Signals& signals);
+// What a gateway in front of the models would report. It has a daily rhythm.
+void AddTrafficSignals(const DemoFleet& fleet, Signals& signals);
 
 }  // namespace tocsin::cli

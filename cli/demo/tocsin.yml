@@ -13,6 +13,13 @@ packs:
   - {<<: *pack, name: gpu, params: {hot_for: 15s}}
   - {<<: *pack, name: training, params: {progress_window: 15s, hang_after: 30s, hang_patience: 30s, hang_for: 0s, straggler_for: 15s}}
   - {<<: *pack, name: inference, params: {rate_window: 45s, latency_for: 0s, kv_cache_for: 90s}}
+rule_templates:
+  - name: traffic
+    description: Requests that are unlike those of other days
+    rules:
+      - {alert: UnusualTraffic, metric: gateway_requests_total, statistic: rate, period: 5m, by: [region], anomaly: {}}
+apply_templates:
+  - {template: traffic, notify: [demo-team], interval: 15s, query_offset: 2s}
 scrape_configs:
   # One real target to look at. The pack `tocsin` already stores the rest of that page.
   - job_name: demo

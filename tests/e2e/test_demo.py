@@ -60,12 +60,13 @@ def test_the_incidents_reach_the_inbox_and_healthy_work_does_not(demo):
     incidents = [
         {"alertname": "GpuOverheating", "training_job": "llm-pretrain", "node": "sim-gpu-02", "gpu": "5"},
         {"alertname": "TrainingStraggler", "training_job": "llm-pretrain", "rank": "3"},
+        {"alertname": "UnusualTraffic", "region": "east"},
         {"alertname": "TrainingHung", "training_job": "detector-finetune"},
         {"alertname": "InferenceFirstTokenSlow", "model_name": "chat-8b"},
     ]
     for incident in incidents:
         wait_until(lambda: any(incident.items() <= labels.items() for labels in told(demo)), incident, timeout=180)
-    assert not [labels for labels in told(demo) if "code-32b" in labels.values()]
+    assert not [labels for labels in told(demo) if {"code-32b", "north", "west"} & set(labels.values())]
     assert [rule for group in demo.api("rules")["groups"] for rule in group["rules"] if rule["health"] == "err"] == []
 
 
