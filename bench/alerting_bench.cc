@@ -3,12 +3,15 @@
 #include <benchmark/benchmark.h>
 
 #include <chrono>
+#include <cmath>
 #include <ctime>
+#include <numbers>
 #include <random>
 #include <thread>
 
 #include "base/thread_pool.h"
 #include "bench/scratch_store.h"
+#include "rules/anomaly/detector.h"
 #include "rules/insight/backtest.h"
 #include "rules/model/rule_loader.h"
 
@@ -169,6 +172,44 @@ void BM_BacktestWeek(benchmark::State& state) {
   }
 }
 BENCHMARK(BM_BacktestWeek)->UseRealTime()->Unit(benchmark::kSecond);
+
+// One anomaly rule over series that have a daily rhythm and a sample a minute. It starts with three
+// weeks of them on disk, and is then checked each minute for 25 hours, so that its daily reading of
+// the whole past counts too. `cores` is the CPU time of those checks, over the time that they span.
+void BM_AnomalyRule(benchmark::State& state) {
+  constexpr Millis kChecked = 25 * kHour;
+  ManualClock clock(SystemClock().Now() - kHistoryHours * kHour - kChecked);
+  AlertingBench bench(clock, R"(groups: [{name: g, interval: 1m, notify: [team], rules: [
+      {alert: Odd, metric: metric_0, statistic: avg, period: 5m, anomaly: {}}]}])");
+  std::vector<LabelledSample> series = CardSeries(1, static_cast<int>(state.range(0)));
+  std::mt19937_64 random(1);
+  const auto next_minute = [&] {
+    clock.Advance(kMinute);
+    const double usual = 100 + 50 * std::sin(2 * std::numbers::pi * clock.Now() / kDay);
+    Scrape(bench.store(), series, clock.Now(),
+           [&](size_t /*series*/) { return std::round(usual) + random() % 10; });
+    if (clock.Now() % kDay < kMinute) TOCSIN_CHECK(bench.store().Flush().ok());
+  };
+  for (int minute = 0; minute < kHistoryHours * 60; ++minute) next_minute();
+
+  const std::unique_ptr<Alerting> alerting = bench.Open(clock);
+  const auto cpu_seconds_of_check = [&] {
+    next_minute();
+    const std::clock_t before = std::clock();
+    TOCSIN_CHECK(alerting->RunDue().ok());
+    return static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
+  };
+  for ([[maybe_unused]] auto once : state) {
+    state.counters["cold_start_cpu_s"] = cpu_seconds_of_check();
+    double seconds = 0;
+    for (Millis time = 0; time < kChecked; time += kMinute) seconds += cpu_seconds_of_check();
+    state.counters["cores"] = seconds * kSecond / kChecked;
+  }
+  const RuleStatus status = alerting->Groups(kDefaultWorkspace).front().rules.front().status;
+  state.counters["series_judged"] = static_cast<double>(status.series - status.learning);
+  state.counters["failed_checks"] = static_cast<double>(alerting->Stats().checks.failed_checks);
+}
+BENCHMARK(BM_AnomalyRule)->Arg(200)->Arg(10'000)->Iterations(1)->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace tocsin::rules
