@@ -54,6 +54,19 @@ groups:
         annotations: {summary: "{{ $labels.job }} is down"}
 )";
 
+TEST(RuleTestsTest, AnAnomalyRuleLearnsFromTheInput) {
+  EXPECT_THAT(OutcomeOfTests("groups: [{name: g, rules: [{alert: Odd, metric: x, anomaly: {}}]}]",
+                             R"(
+tests:
+  - input_series: [{series: x, values: 5x59 50 5x298 500}]
+    alert_rule_test:
+      - {eval_time: 1h, alertname: Odd, exp_alerts: [{exp_labels: {severity: warning}}]}
+      - {eval_time: 6h, alertname: Odd, exp_alerts: [{exp_labels: {severity: warning}}]}
+)"),
+              testing::AllOf(HasSubstr("at 1h"), HasSubstr("note: the rule is still learning"),
+                             testing::Not(HasSubstr("at 6h"))));
+}
+
 TEST(RuleTestsTest, ExplainEachDifference) {
   EXPECT_EQ(OutcomeOfTests(kDownRule, R"(
 tests:
