@@ -28,6 +28,9 @@ constexpr double kWidthShare = 0.075;
 // The least room for error, in interquartile ranges of the errors and as a share of the value.
 constexpr double kLeastQuartileRanges = 2.5;
 constexpr double kLeastValueShare = 0.001;
+// Plain noise sets a new record every week or two. So the room is also as wide as a usual hour's
+// range, up to so many interquartile ranges.
+constexpr double kNoiseQuartileRanges = 5;
 
 // One end of each hour's range, NaN where it is not known. The lower end is negated, so that the
 // same code serves both. The last item is the hour to be judged.
@@ -161,10 +164,12 @@ BothEnds<double> LimitsBy(Peaks (*forecast)(const Peaks&), const BothEnds<Peaks>
   // The hours of the day that a new series has not shown yet may be quite unlike the others.
   const double unseen = std::max(static_cast<double>(kHoursInDay) / hours - 1, 0.0);
   const double beyond = std::max(width, 0.0) * (margin * kWidthShare + unseen);
+  const double usual_range = fits[0].expected + fits[1].expected;
   const auto limit = [&](const Fit& fit) {
-    const double room =
-        std::max({fit.largest_error + beyond, margin * kLeastQuartileRanges * fit.quartile_range,
-                  margin * kLeastValueShare * std::abs(fit.expected)});
+    const double noise = std::clamp(usual_range, kLeastQuartileRanges * fit.quartile_range,
+                                    kNoiseQuartileRanges * fit.quartile_range);
+    const double room = std::max({fit.largest_error + beyond, margin * noise,
+                                  margin * kLeastValueShare * std::abs(fit.expected)});
     if (is_constant) return fit.expected + room;
     // When a forecast catches up with a change of level, its correction is out of date.
     return std::max(fit.expected + room, fit.forecast + room / 2);
