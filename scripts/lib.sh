@@ -15,7 +15,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
   curl dpkg-dev file iproute2 libbenchmark-dev libfaketime libgmock-dev libgtest-dev openssl
   python3-aiosmtpd python3-grpc-tools python3-grpcio python3-numpy python3-prometheus-client
-  python3-pytest python3-pytest-xdist python3-requests python3-snappy python3-yaml
+  python3-icalendar python3-pytest python3-pytest-xdist python3-requests python3-snappy python3-yaml
   rapidjson-dev
 )
 # Installing these would start their services, so they are only unpacked, under build/peers.

@@ -221,6 +221,9 @@ CONFIGURATIONS = [
     "  alertmanagers: [{static_configs: [{targets: ['a:1']}], dns_sd_configs: [{names: [a]}]}]",
     "contacts: [&c {name: a, webhook: 'http://127.0.0.1/a', sms: +1 555 555 0123}, {<<: *c, name: b}]\n"
     "contact_groups: [{name: g, contacts: [a, b]}]",
+    "contacts: [{name: a}, {name: b}]\nrotas: [{name: r, zone: Asia/Tokyo, layers: [{contacts: [a, b], turn: 1d,\n"
+    "  start: 2027-01-04 09:00, end: 2028-01-01, hours: [{days: [sat]}]}]}]\n"
+    "rota_overrides: [{rota: r, contact: a, replaces: b, start: 2027-02-01, end: '2027-02-08T09:00:00+01:00'}]",
     "route: {receiver: r, group_by: [a], routes: [{matchers: [a=~b], continue: true, mute_time_intervals: [t]}]}\n"
     "receivers: [{name: r, webhook_configs: [{url: 'http://127.0.0.1/'}]}]\n"
     "inhibit_rules: [{source_match: {a: b}, equal: [c]}]\n"

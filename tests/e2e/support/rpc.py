@@ -15,6 +15,7 @@ PROTO_FILES = {
     "QueryService": "query_service",
     "DefinitionService": "definition_service",
     "AlertService": "alert_service",
+    "RotaService": "rota_service",
     "SilenceService": "alert_service",
     "InsightService": "insight_service",
 }
