@@ -103,7 +103,7 @@ tests:
             exp_annotations:
               summary: >-
                 Worker 0 of job a on n1, card 2, takes 3.0 times as long for a step as it used to. If the others wait for it,
-                that wastes 2.7 GPU-hours an hour; the job has lost 0.3 GPU-hours in the last day
+                that wastes 2.7 GPU-hours an hour; the job has lost 0.5 GPU-hours in the last day
       - {eval_time: 150m, alertname: TrainingStraggler, exp_alerts: [{exp_labels: {training_job: a, rank: "0", node: n1, gpu: "2", severity: warning}}]}
       - {eval_time: 150m, alertname: TrainingSlowedDown, exp_alerts: []}
 
@@ -218,3 +218,16 @@ tests:
           - exp_labels: *tiny
           - exp_labels: *negative
           - exp_labels: {training_job: stuck, severity: warning}
+
+  - name: a loss diverges in its first minutes, or collapses; one that learns quickly does neither
+    interval: 15s
+    input_series:
+      - {series: 'training_loss{training_job="a"}', values: "9-0.2x16 11+0.001x100"}
+      - {series: 'training_loss{training_job="tiny"}', values: "3-0.001x40 0x76"}
+      - {series: 'training_loss{training_job="learning"}', values: "3-0.14x20 0.2-0.002x95"}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: TrainingLossCollapsed, exp_alerts: []}
+      - {eval_time: 10m, alertname: TrainingLossSpike, exp_alerts: [{exp_labels: *warned}]}
+      - {eval_time: 29m, alertname: TrainingLossSpike, exp_alerts: [{exp_labels: *warned}]}
+      - {eval_time: 14m, alertname: TrainingLossCollapsed, exp_alerts: [{exp_labels: *tiny}]}
+      - {eval_time: 29m, alertname: TrainingLossCollapsed, exp_alerts: [{exp_labels: *tiny}]}
