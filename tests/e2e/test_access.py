@@ -39,7 +39,7 @@ EVERYONE = ANY_TOKEN | STRANGERS
 
 # Who is let in, the methods, and the paths.
 ROUTES = [
-    (EVERYONE, "GET", "/ /-/ready /-/healthy /graph /assets/*"),
+    (EVERYONE, "GET", "/ /-/ready /-/healthy /graph /assets/* /api/v1/calendar/{secret}/on-call.ics"),
     (ANY_READER, "GET", "/metrics /endpoints /api/v1/workspaces"),
     (WRITERS, "POST", "/api/v1/write /api/v1/import/prometheus /api/v1/import/emf /v1/metrics /api/v1/otlp/v1/metrics"),
     (WRITERS, "PUT POST DELETE", "/metrics/job/{key...} /metrics/job@base64/{key...}"),
@@ -73,6 +73,8 @@ RPCS = [
     (READERS, "MetricService", "GetLatest ListStatistics Aggregate GetTop ListMetrics ListNamespaces GetGpuHours"),
     (READERS, "AlertService", "ListAlerts GetAlert ListRules PreviewRules ListHistory ListChannels ListProblems"),
     (ALERTERS, "AlertService", "Acknowledge Unacknowledge TestContact"),
+    (READERS, "RotaService", "ListShifts"),
+    (ALERTERS, "RotaService", "GetCalendar"),
     (READERS, "SilenceService", "Get List"),
     (ALERTERS, "SilenceService", "Create Update SetDisabled Delete"),
     (READERS, "DefinitionService", "Get List Export"),
@@ -224,6 +226,7 @@ def shared(start, receiver):
     server.request("PUT", f"/metrics/job/{MARK}", HIDDEN, data="pushed 1\n").raise_for_status()
     api("DefinitionService/Create", contact={"name": MARK, "webhook": receiver.url})
     api("DefinitionService/Create", contact_group={"name": "keepers", "contacts": [{"name": MARK}]})
+    api("DefinitionService/Create", rota={"name": "watch", "layers": [{"contacts": [MARK], "start": "2020-01-06"}]})
     api("DefinitionService/Create", routing={"route": {"receiver": f"{MARK}s", "group_wait": "0s"},
                                              "receivers": [{"name": f"{MARK}s"}]})
     rule = {"alert": "Hot", "expr": f'heat{{animal="{MARK}"}} > 80', "notify": ["keepers"]}
