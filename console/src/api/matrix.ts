@@ -28,7 +28,7 @@ function numberIn(text: string, start: number, end: number): number {
 export function parseMatrix(
   text: string,
   length: number,
-  placeOf: (seconds: number) => number,
+  placeOf: (seconds: number, row: (number | null)[]) => number,
 ): { rest: unknown; values: (number | null)[][] } {
   const values: (number | null)[][] = [];
   let rest = "";
@@ -43,7 +43,7 @@ export function parseMatrix(
       const comma = text.indexOf(",", at);
       const quote = text.indexOf('"', comma + 2);
       if (comma < 0 || quote < 0) throw new SyntaxError("The server's answer is cut short.");
-      row[placeOf(numberIn(text, at + 1, comma))] = numberIn(text, comma + 2, quote);
+      row[placeOf(numberIn(text, at + 1, comma), row)] = numberIn(text, comma + 2, quote);
       at = quote + (text[quote + 2] === "," ? 3 : 2);
     }
     values.push(row);

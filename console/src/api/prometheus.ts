@@ -1,7 +1,6 @@
 // Prometheus's HTTP API.
 import { fetchText, type Labels } from "./client";
 import { toHistogram, type Histogram, type HistogramJson, type HistogramSeries } from "./histogram";
-import { parseMatrix } from "./matrix";
 import { toNumber } from "./number";
 
 export interface Span {
@@ -41,12 +40,19 @@ export interface RangeResult {
   /** Milliseconds, ascending. */
   times: number[];
   series: Series[];
+  /**
+   * So many of the first times are pairs: the start and the end of a step. Their values are the
+   * step's lowest and highest, in the order in which they came.
+   */
+  paired?: number;
   /** A series with both floats and native histograms is in both lists. */
   histograms?: HistogramSeries[];
+  /** The times of `histograms`, which are never pairs. */
+  histogramTimes?: number[];
   warnings?: string[];
 }
 
-interface Envelope<Data> {
+export interface Envelope<Data> {
   data: Data;
   warnings?: string[];
   infos?: string[];
@@ -54,7 +60,7 @@ interface Envelope<Data> {
 
 type Point = [seconds: number, value: string];
 type HistogramPoint = [seconds: number, histogram: HistogramJson];
-type Matrix = { metric: Labels; values?: Point[]; histograms?: HistogramPoint[] }[];
+export type Matrix = { metric: Labels; values?: Point[]; histograms?: HistogramPoint[] }[];
 type QueryData =
   | {
       resultType: "vector";
@@ -74,18 +80,18 @@ const MAX_ANSWER = {
   message: "The result is over 64 MB. Select fewer series, or add histograms up with sum().",
 };
 
-const post = (path: string, form: Record<string, string>, signal?: AbortSignal) =>
+export const postQuery = (path: string, form: Record<string, string>, signal?: AbortSignal) =>
   fetchText(
     `api/v1/${path}`,
     { method: "POST", body: new URLSearchParams(form), signal },
     MAX_ANSWER,
   );
 
-function unwrap<Data>({ data, warnings = [], infos = [] }: Envelope<Data>) {
+export function unwrap<Data>({ data, warnings = [], infos = [] }: Envelope<Data>) {
   return { data, warnings: [...warnings, ...infos] };
 }
 
-const seconds = (ms: number) => (ms / 1000).toFixed(3);
+export const seconds = (ms: number) => (ms / 1000).toFixed(3);
 
 function toSample(labels: Labels, [time, value]: Point): Sample {
   return { labels, value: toNumber(value), timeMs: Math.round(time * 1000) };
@@ -111,7 +117,7 @@ export async function query(
   signal?: AbortSignal,
 ): Promise<InstantResult> {
   const form = { query: expr, ...(timeMs === undefined ? {} : { time: seconds(timeMs) }) };
-  const text = await post("query", form, signal);
+  const text = await postQuery("query", form, signal);
   const { data, warnings } = unwrap(JSON.parse(text) as Envelope<QueryData>);
   switch (data.resultType) {
     case "vector": {
@@ -129,82 +135,6 @@ export async function query(
     case "string":
       return { warnings, samples: [], histograms: [], text: data.result[1] };
   }
-}
-
-const ROUND_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200];
-const DAY_MS = 86_400_000;
-
-/** The smallest round step that gives a span no more than `points` steps. */
-export function stepFor({ startMs, endMs }: Span, points = 360): number {
-  const least = (endMs - startMs) / points;
-  const round = ROUND_STEPS_S.find((step) => step * 1000 >= least);
-  return round === undefined ? Math.ceil(least / DAY_MS) * DAY_MS : round * 1000;
-}
-
-/** Makes the only value of each series of `tail` the last of `length`. */
-function withTail<Value>(
-  body: { labels: Labels; values: (Value | null)[] }[],
-  tail: typeof body,
-  length: number,
-): typeof body {
-  const series = new Map(body.map((one) => [JSON.stringify(one.labels), one]));
-  for (const { labels, values } of tail) {
-    const key = JSON.stringify(labels);
-    const one = series.get(key) ?? { labels, values: new Array<Value | null>(length).fill(null) };
-    one.values[length - 1] = values[0] ?? null;
-    series.set(key, one);
-  }
-  return [...series.values()];
-}
-
-/** The server cuts a result here, and warns that it did. */
-const MAX_CHART_SERIES = 2000;
-
-/**
- * Steps fall on multiples of their length, so that a live chart slides and does not shimmer. One
- * more time, the span's very end, makes the newest samples show however long a step is.
- */
-export async function queryRange(
-  expr: string,
-  span: Span,
-  signal?: AbortSignal,
-  stepMs = stepFor(span),
-): Promise<RangeResult> {
-  const first = Math.floor(span.startMs / stepMs) * stepMs;
-  const last = Math.floor(span.endMs / stepMs) * stepMs;
-  const times = Array.from({ length: (last - first) / stepMs + 1 }, (_, i) => first + i * stepMs);
-  // "@ start()" would mean another time in a query of its own.
-  const hasTail = span.endMs > last && !expr.includes("@");
-  if (hasTail) times.push(span.endMs);
-  const ask = async (startMs: number, endMs: number, length: number) => {
-    const steps = { start: seconds(startMs), end: seconds(endMs), step: seconds(stepMs) };
-    const form = { query: expr, limit: String(MAX_CHART_SERIES), ...steps };
-    const text = await post("query_range", form, signal);
-    const placeOf = (time: number) => Math.round((time * 1000 - startMs) / stepMs);
-    const { rest, values } = parseMatrix(text, length, placeOf);
-    const { data, warnings } = unwrap(rest as Envelope<{ result: Matrix }>);
-    const series = data.result
-      .filter((one) => one.values)
-      .map(({ metric }, i) => ({ labels: metric, values: values[i] ?? [] }));
-    const histograms = data.result.flatMap(({ metric, histograms: points }) => {
-      if (!points) return [];
-      const row = new Array<Histogram | null>(length).fill(null);
-      for (const [time, json] of points) row[placeOf(time)] = toHistogram(json);
-      return { labels: metric, values: row };
-    });
-    return { series, histograms, warnings };
-  };
-  const [body, tail] = await Promise.all([
-    ask(first, last, times.length),
-    hasTail ? ask(span.endMs, span.endMs, 1) : undefined,
-  ]);
-
-  return {
-    times,
-    series: withTail(body.series, tail?.series ?? [], times.length),
-    histograms: withTail(body.histograms, tail?.histograms ?? [], times.length),
-    warnings: [...new Set([...body.warnings, ...(tail?.warnings ?? [])])],
-  };
 }
 
 const MAX_NAMES = "10000";

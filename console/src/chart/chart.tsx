@@ -29,6 +29,9 @@ export interface ChartProps {
   /** Gets the span over which the viewer has dragged. */
   onZoom?: (span: Span) => void;
   height?: number;
+  /** The name of the line that is shown alone. */
+  alone?: string;
+  onAlone: (name: string | undefined) => void;
 }
 
 export const CHART_HEIGHT = 180;
@@ -37,7 +40,6 @@ export function Chart(props: ChartProps) {
   const { data, names, unit = "none", thresholds = [], intervals = [], exemplars, onZoom } = props;
   const span = props.span ?? { startMs: data.times[0] ?? 0, endMs: data.times.at(-1) ?? 1 };
   const theme = useTheme();
-  const [chosen, setChosen] = useState<string>();
   const [pointer, onPoint] = useState<Pointer>();
 
   const lines = useMemo((): Line[] => {
@@ -50,7 +52,7 @@ export function Chart(props: ChartProps) {
       values,
     }));
   }, [data, names, theme]);
-  const alone = lines.some((line) => line.name === chosen) ? chosen : undefined;
+  const alone = lines.some((line) => line.name === props.alone) ? props.alone : undefined;
   const shown = useMemo(
     () => lines.filter((line) => alone === undefined || line.name === alone),
     [lines, alone],
@@ -78,7 +80,6 @@ export function Chart(props: ChartProps) {
     if (plot?.root.isConnected) plot.setData(plotData(data.times, shown));
   }, [plot, data, shown, marks]);
 
-  const timeMs = pointer && data.times[pointer.index];
   return (
     <div class="chart">
       <div
@@ -89,16 +90,10 @@ export function Chart(props: ChartProps) {
         aria-label={`${props.title ?? "Chart"}: ${plural(lines.length, "series", "series")}`}
       />
       {lines.length === 0 && <div class="chart-message muted">No data in this time range</div>}
-      {pointer && timeMs !== undefined && (
-        <Tooltip
-          lines={shown}
-          timeMs={timeMs}
-          pointer={pointer}
-          unit={unit}
-          width={plot?.width ?? 0}
-        />
+      {pointer && pointer.index < data.times.length && (
+        <Tooltip lines={shown} data={data} pointer={pointer} unit={unit} width={plot?.width ?? 0} />
       )}
-      {lines.length > 1 && <Legend lines={lines} alone={alone} onAlone={setChosen} />}
+      {lines.length > 1 && <Legend lines={lines} alone={alone} onAlone={props.onAlone} />}
       {exemplars && frame && (
         <ExemplarMarks
           {...{ exemplars, span, frame }}

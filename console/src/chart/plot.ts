@@ -60,12 +60,16 @@ const LEAST_DRAG_PX = 6;
 /** Wider lines take many times as long to draw, which a crowd of them cannot afford. */
 const CROWD = 40;
 
-/** Samples without a neighbour, which a line would not show. */
+/** Samples alone or in a pair, which a line would hardly show. */
 function loneSamples(plot: uPlot, series: number): number[] | null {
   const values = plot.data[series] ?? [];
   const has = (i: number) => typeof values[i] === "number";
   const lone: number[] = [];
-  for (let i = 0; i < values.length; i++) if (has(i) && !has(i - 1) && !has(i + 1)) lone.push(i);
+  for (let i = 0; i < values.length; i++) {
+    if (!has(i) || has(i - 1)) continue;
+    if (!has(i + 1)) lone.push(i);
+    else if (!has(i + 2)) lone.push(i, i + 1);
+  }
   return lone.length > 0 ? lone : null;
 }
 

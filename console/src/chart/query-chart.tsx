@@ -1,13 +1,15 @@
 // A card with a chart that loads its own data.
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Labels } from "../api/client";
-import { queryRange, type Span } from "../api/prometheus";
-import { compareText, distinctNames } from "../format/labels";
+import type { Span } from "../api/prometheus";
+import { queryRange, type RangeCache } from "../api/range-query";
+import { serverNow } from "../clock";
+import { compareText, distinctNames, distinguish } from "../format/labels";
 import { formatValue, guessUnit } from "../format/values";
 import { useLoad } from "../load";
-import { RangePicker, rangeParams, useRange } from "../range";
+import { RangePicker, rangeParams, untilNow, useRange } from "../range";
 import { href, setParams, useLocation, useParam } from "../router";
-import { Button, Card, Dialog, LinkButton, Loaded, Note } from "../ui";
+import { Button, Card, Dialog, LinkButton, Loaded, Note, StaleNote } from "../ui";
 import { CHART_HEIGHT, Chart, type ChartProps } from "./chart";
 
 /** A query and what its series are called. */
@@ -16,21 +18,31 @@ export interface ChartQuery {
   name?: (labels: Labels) => string;
 }
 
-interface QueryChartProps extends Omit<ChartProps, "data" | "names"> {
+interface QueryChartProps extends Omit<ChartProps, "data" | "names" | "alone" | "onAlone"> {
   /** Unique on its page, as the URL names the enlarged chart by it. */
   title: string;
   expr: string | readonly (string | ChartQuery)[];
 }
 
-async function loadAll(queries: readonly ChartQuery[], span: Span, signal: AbortSignal) {
-  const results = await Promise.all(queries.map(({ expr }) => queryRange(expr, span, signal)));
+async function loadAll(
+  queries: readonly ChartQuery[],
+  span: Span,
+  cache: RangeCache,
+  signal: AbortSignal,
+) {
+  const past = span.startMs < serverNow() ? untilNow(span) : span;
+  const results = await Promise.all(
+    queries.map(({ expr }) => queryRange(expr, past, signal, cache)),
+  );
   const all = results.flatMap(({ series }, query) => series.map((one) => ({ ...one, query })));
-  const fallbacks = distinctNames(all.map(({ labels }) => labels));
+  const sets = all.map(({ labels }) => labels);
+  const fallbacks = distinctNames(sets);
+  const names = distinguish(
+    all.map(({ query, labels }, i) => queries[query]?.name?.(labels) ?? fallbacks[i] ?? ""),
+    sets,
+  );
   const series = all
-    .map((one, i) => ({
-      ...one,
-      name: queries[one.query]?.name?.(one.labels) ?? fallbacks[i] ?? "",
-    }))
+    .map((one, i) => ({ ...one, name: names[i] ?? "" }))
     .sort((a, b) => a.query - b.query || compareText(a.name, b.name));
   return {
     span,
@@ -38,6 +50,7 @@ async function loadAll(queries: readonly ChartQuery[], span: Span, signal: Abort
     names: series.map(({ name }) => name),
     data: {
       times: results[0]?.times ?? [],
+      paired: results[0]?.paired,
       series,
       warnings: results.flatMap((one) => one.warnings ?? []),
     },
@@ -59,17 +72,53 @@ function useInSight() {
   return [element, inSight] as const;
 }
 
+/** A cache that lasts as long as the queries stay the same. */
+export function useRangeCache(exprs: readonly string[]): RangeCache {
+  const key = JSON.stringify(exprs);
+  return useMemo((): RangeCache => {
+    void key;
+    return new Map();
+  }, [key]);
+}
+
+/** The line that the chart of this title shows alone. The URL has `only=TITLE: NAME` for each. */
+export function useAlone(title: string) {
+  const all = useLocation().params.getAll("only");
+  const prefix = `${title}: `;
+  const others = all.filter((one) => !one.startsWith(prefix));
+  const set = (name: string | undefined) =>
+    setParams({ only: name === undefined ? others : [...others, prefix + name] });
+  return [all.find((one) => one.startsWith(prefix))?.slice(prefix.length), set] as const;
+}
+
+/** Enlarging is a step in the browser's history, so that Back undoes it. */
+function useEnlarged(title: string) {
+  const [enlarged, setEnlarged] = useParam("chart");
+  const pushed = useRef<string>();
+  const enlarge = () => {
+    setParams({ chart: title }, { push: true });
+    pushed.current = location.hash;
+  };
+  const shrink = () => {
+    if (pushed.current === location.hash) history.back();
+    else setEnlarged("");
+    pushed.current = undefined;
+  };
+  return [enlarged === title, enlarge, shrink] as const;
+}
+
 /** Without a `span` it shows the page's range, and dragging zooms the page. */
 export function QueryChart({ expr, span, ...props }: QueryChartProps) {
   const queries = [expr].flat().map((one) => (typeof one === "string" ? { expr: one } : one));
   const exprs = queries.map((query) => query.expr);
   const range = useRange();
   const { params } = useLocation();
-  const [enlarged, setEnlarged] = useParam("chart");
+  const [isEnlarged, enlarge, shrink] = useEnlarged(props.title);
   const [frame, inSight] = useInSight();
-  const isEnlarged = enlarged === props.title;
+  const cache = useRangeCache(exprs);
+  const [alone, onAlone] = useAlone(props.title);
   const load = useLoad(
-    (signal) => loadAll(queries, span ?? range.span, signal),
+    (signal) => loadAll(queries, span ?? range.span, cache, signal),
     [...exprs, span ? `${span.startMs}-${span.endMs}` : range.key],
     { live: inSight || isEnlarged },
   );
@@ -80,7 +129,7 @@ export function QueryChart({ expr, span, ...props }: QueryChartProps) {
   const chart = (height: number) => (
     <div class="chart-slot" style={{ minHeight: `${height}px` }}>
       <Loaded from={load}>
-        {(loaded) => <Chart {...props} {...loaded} unit={unit} onZoom={onZoom} height={height} />}
+        {(loaded) => <Chart {...props} {...loaded} {...{ unit, onZoom, height, alone, onAlone }} />}
       </Loaded>
       {load.data?.hasHistograms && (
         <Note>The result has native histograms, which Explore shows as a heat map.</Note>
@@ -102,13 +151,7 @@ export function QueryChart({ expr, span, ...props }: QueryChartProps) {
           title="Open in Explore"
           href={href("/explore", { expr: exprs, ...shownRange })}
         />
-        <Button
-          kind="quiet"
-          small
-          icon="enlarge"
-          title="Enlarge"
-          onClick={() => setParams({ chart: props.title })}
-        />
+        <Button kind="quiet" small icon="enlarge" title="Enlarge" onClick={enlarge} />
       </span>
     </>
   );
@@ -118,8 +161,9 @@ export function QueryChart({ expr, span, ...props }: QueryChartProps) {
         {chart(props.height ?? CHART_HEIGHT)}
       </Card>
       {isEnlarged && (
-        <Dialog wide title={props.title} onClose={() => setEnlarged("")}>
+        <Dialog wide title={props.title} onClose={shrink}>
           <div class="stack">
+            <StaleNote />
             {!span && <RangePicker />}
             {chart(Math.round(innerHeight * 0.58))}
           </div>

@@ -1,6 +1,7 @@
 // The legend and the tooltip. Both list only a few lines, however many the chart has.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import type { RangeResult } from "../api/prometheus";
 import { formatTime } from "../format/time";
 import { formatCount, formatValue, type Unit } from "../format/values";
 import type { Line, Pointer } from "./plot";
@@ -13,7 +14,7 @@ const TOOLTIP_LINES = 8;
 
 interface TooltipProps {
   lines: readonly Line[];
-  timeMs: number;
+  data: Pick<RangeResult, "times" | "paired">;
   pointer: Pointer;
   unit: Unit;
   /** The chart's. */
@@ -43,30 +44,36 @@ export function TooltipBox({
   );
 }
 
-/** The lines nearest to the pointer, highest first. */
-export function Tooltip({ lines, timeMs, pointer, unit, width }: TooltipProps) {
+/** The lines nearest to the pointer, highest first. Of a long step it gives both extremes. */
+export function Tooltip({ lines, data, pointer, unit, width }: TooltipProps) {
+  const { index } = pointer;
+  const first = index < (data.paired ?? 0) ? index - (index % 2) : index;
+  const last = index < (data.paired ?? 0) ? first + 1 : index;
+  const fromTo = (from: string, to: string) => (from === to ? to : `${from} – ${to}`);
   const present = lines.flatMap((line) => {
-    const value = line.values[pointer.index];
-    if (typeof value !== "number") return [];
-    return {
-      line,
-      value,
-      distance: Number.isNaN(value) ? Infinity : Math.abs(value - pointer.value),
-    };
+    const [one, other] = [line.values[first], line.values[last]];
+    if (typeof one !== "number" || typeof other !== "number") return [];
+    const [low, value] = [Math.min(one, other), Math.max(one, other)];
+    const distance = Math.max(0, low - pointer.value, pointer.value - value);
+    return { line, low, value, distance: Number.isNaN(distance) ? Infinity : distance };
   });
   const near = present.sort((a, b) => a.distance - b.distance).slice(0, TOOLTIP_LINES);
   const [nearest] = near;
   if (!nearest) return null;
   return (
     <TooltipBox pointer={pointer} width={width}>
-      <div class="muted">{formatTime(timeMs)}</div>
+      <div class="muted">
+        {fromTo(formatTime(data.times[first] ?? 0), formatTime(data.times[last] ?? 0))}
+      </div>
       {near
         .sort((a, b) => b.value - a.value)
         .map((entry) => (
           <div class={entry === nearest ? "tooltip-line nearest" : "tooltip-line"}>
             <Swatch line={entry.line} />
             <span class="line-name">{entry.line.name}</span>
-            <span class="num">{formatValue(entry.value, unit, 4)}</span>
+            <span class="num">
+              {fromTo(formatValue(entry.low, unit, 4), formatValue(entry.value, unit, 4))}
+            </span>
           </div>
         ))}
       {present.length > near.length && (
@@ -88,9 +95,10 @@ interface LegendProps {
 
 export function Legend({ lines, alone, onAlone }: LegendProps) {
   const [limit, setLimit] = useState(LEGEND_LINES);
+  const listed = lines.filter((line, i) => i < limit || line.name === alone);
   return (
     <div class="legend">
-      {lines.slice(0, limit).map((line) => (
+      {listed.map((line) => (
         <button
           type="button"
           title={line.name}
@@ -101,9 +109,9 @@ export function Legend({ lines, alone, onAlone }: LegendProps) {
           <span class="line-name">{line.name}</span>
         </button>
       ))}
-      {lines.length > limit && (
+      {lines.length > listed.length && (
         <button type="button" class="more" onClick={() => setLimit(limit + LEGEND_STEP)}>
-          {formatCount(lines.length - limit)} more
+          {formatCount(lines.length - listed.length)} more
         </button>
       )}
     </div>

@@ -4,6 +4,9 @@ import {
   acceptCompletion,
   closeBrackets,
   closeBracketsKeymap,
+  currentCompletions,
+  selectedCompletionIndex,
+  setSelectedCompletion,
 } from "@codemirror/autocomplete";
 import {
   defaultKeymap,
@@ -43,6 +46,14 @@ function promql(send: Send) {
     .asExtension();
 }
 
+/** Takes the one that is selected, or else the first on offer. */
+function takeCompletion(view: EditorView): boolean {
+  if (currentCompletions(view.state).length === 0) return false;
+  if (selectedCompletionIndex(view.state) === null)
+    view.dispatch({ effects: setSelectedCompletion(0) });
+  return acceptCompletion(view);
+}
+
 export function createEditor(host: HTMLElement, owner: () => Owner, send: Send): Editor {
   const run = () => {
     owner().onRun?.();
@@ -61,13 +72,13 @@ export function createEditor(host: HTMLElement, owner: () => Owner, send: Send):
       bracketMatching(),
       closeBrackets(),
       // Nothing is selected at first, so Enter runs what was typed.
-      autocompletion({ icons: false, selectOnOpen: false }),
+      autocompletion({ icons: false, selectOnOpen: false, interactionDelay: 0 }),
       promql(send),
       placeholder(owner().placeholder ?? "A PromQL query"),
       keymap.of([
         { key: "Enter", run, shift: insertNewlineAndIndent },
         { key: "Mod-Enter", run },
-        { key: "Tab", run: acceptCompletion },
+        { key: "Tab", run: takeCompletion },
         ...closeBracketsKeymap,
         ...defaultKeymap,
         ...historyKeymap,

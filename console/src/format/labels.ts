@@ -66,6 +66,23 @@ export function distinctNames(sets: readonly Labels[]): string[] {
   });
 }
 
+/** `names`, of which those that repeat are followed by the labels that tell them apart. */
+export function distinguish(names: readonly string[], sets: readonly Labels[]): string[] {
+  const places = new Map<string, number[]>();
+  names.forEach((name, i) => (places.get(name) ?? places.set(name, []).get(name))?.push(i));
+  const distinct = [...names];
+  for (const [name, own] of places) {
+    if (own.length === 1) continue;
+    const alike = own.map((place) => sets[place] ?? {});
+    const telling = tellingLabels(alike);
+    own.forEach((place, i) => {
+      const values = telling.map((label) => alike[i]?.[label] ?? `no ${label}`);
+      distinct[place] = `${name} (${values.join(", ") || i + 1})`.trim();
+    });
+  }
+  return distinct;
+}
+
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 /** Orders "gpu-2" before "gpu-10". */

@@ -66,7 +66,7 @@ export function parseDuration(text: string): number | undefined {
 }
 
 /** The value for an input of the type datetime-local; `new Date(value)` reads it back. */
-export function toLocalInput(ms: number): string {
+export function toLocalInput(ms: number, { seconds = false } = {}): string {
   const shifted = ms - new Date(ms).getTimezoneOffset() * UNIT_MS.m;
-  return new Date(shifted).toISOString().slice(0, 16);
+  return new Date(shifted).toISOString().slice(0, seconds ? 19 : 16);
 }

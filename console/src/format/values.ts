@@ -104,7 +104,7 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 
 const UNIT_BY_NAME: [RegExp, Unit][] = [
   [/(timestamp|_time)_seconds$/, "none"],
-  [/bytes_per_second$/, "bytes/s"],
+  [/bytes_per_second$|^DCGM_FI_PROF_\w+_[RT]X_BYTES$/, "bytes/s"],
   [/_per_second$/, "per-second"],
   [/_percent$|^DCGM_FI_DEV_\w+_UTIL$/, "percent"],
   [/_ratio$|^DCGM_FI_PROF_\w+_ACTIVE$/, "ratio"],

@@ -291,6 +291,7 @@ export interface Backtest {
   failed_checks: number;
   first_error: string;
   most_series: number;
+  rules: { data_outside_window: boolean }[];
 }
 
 /** The items under `key` on all pages of a List call. */

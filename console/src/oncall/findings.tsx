@@ -5,7 +5,7 @@ import { inViewerZone } from "./words";
 
 const TROUBLE = /^(delivery_failed|reaches_no_one|rule_fails|compares_histogram)$/;
 const DOUBT =
-  /^(no_such_|no_series|no_result|no_data|runs_late|flaps|samples_late|not_checked|fell_back)/;
+  /^(no_such_|no_series|no_result|no_data|runs_late|flaps|samples_late|not_checked|fell_back|contact_disabled)/;
 
 function toneOf(code: string): Tone {
   if (TROUBLE.test(code)) return "critical";

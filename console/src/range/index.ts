@@ -1,2 +1,2 @@
 export { RangePicker } from "./picker";
-export { rangeParams, useRange, type Range } from "./range";
+export { rangeParams, untilNow, useRange, type Range } from "./range";

@@ -50,8 +50,8 @@ export function RangePicker({ fallback }: { fallback?: string }) {
 }
 
 function RangeDialog({ range, onClose }: { range: Range; onClose: () => void }) {
-  const [from, setFrom] = useState(toLocalInput(range.span.startMs));
-  const [to, setTo] = useState(toLocalInput(range.span.endMs));
+  const [from, setFrom] = useState(toLocalInput(range.span.startMs, { seconds: true }));
+  const [to, setTo] = useState(toLocalInput(range.span.endMs, { seconds: true }));
   const span = { startMs: new Date(from).getTime(), endMs: new Date(to).getTime() };
   const error = span.startMs >= span.endMs ? "It must be after the start." : undefined;
   const apply = (event: Event) => {
@@ -79,10 +79,10 @@ function RangeDialog({ range, onClose }: { range: Range; onClose: () => void }) 
         </div>
         <div class="form-grid">
           <Field label="From">
-            <TextInput type="datetime-local" required value={from} onValue={setFrom} />
+            <TextInput type="datetime-local" step={1} required value={from} onValue={setFrom} />
           </Field>
           <Field label="To" error={error}>
-            <TextInput type="datetime-local" required value={to} onValue={setTo} />
+            <TextInput type="datetime-local" step={1} required value={to} onValue={setTo} />
           </Field>
         </div>
         <div class="row">

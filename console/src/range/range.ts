@@ -30,6 +30,12 @@ export function showLast(range: string): void {
   setParams({ range, from: undefined, to: undefined }, { push: true });
 }
 
+/** The part of a span that has happened: nothing has samples at a time still to come. */
+export function untilNow({ startMs, endMs }: Span): Span {
+  const untilMs = Math.min(endMs, serverNow());
+  return { startMs: Math.min(startMs, untilMs - 1), endMs: untilMs };
+}
+
 /** What makes a link keep the range. */
 export function rangeParams(params: URLSearchParams): Params {
   return Object.fromEntries(["range", "from", "to"].map((name) => [name, params.get(name) ?? ""]));

@@ -9,6 +9,8 @@ export interface Section {
   key: string;
   demoOnly?: boolean;
   needs?: Role;
+  /** The time range goes along from one such section to another. */
+  charts?: boolean;
 }
 
 /** The navigation, group by group. */
@@ -21,9 +23,9 @@ export const SECTIONS: readonly (readonly Section[])[] = [
     { label: "Demo inbox", path: "/inbox", icon: "inbox", key: "d", demoOnly: true },
   ],
   [
-    { label: "Jobs", path: "/jobs", icon: "chip", key: "j" },
-    { label: "Inference", path: "/inference", icon: "bolt", key: "i" },
-    { label: "Explore", path: "/explore", icon: "chart", key: "e" },
+    { label: "Jobs", path: "/jobs", icon: "chip", key: "j", charts: true },
+    { label: "Inference", path: "/inference", icon: "bolt", key: "i", charts: true },
+    { label: "Explore", path: "/explore", icon: "chart", key: "e", charts: true },
   ],
   [
     { label: "Rules", path: "/rules", icon: "rules", key: "r" },

@@ -4,6 +4,7 @@ import { ALL_WORKSPACES, identity, may, signOut, workspacesFor } from "../api/se
 import { parseDuration, viewerZone } from "../format/time";
 import { formatValue } from "../format/values";
 import { useLoad } from "../load";
+import { rangeParams } from "../range";
 import { useMetronome } from "../refresh";
 import {
   DEFAULT_WORKSPACE,
@@ -12,18 +13,19 @@ import {
   navigate,
   useLocation,
   useParam,
+  type Params,
 } from "../router";
 import { toggleTheme, useTheme } from "../theme";
 import { Badge, Button, Field, Icon, Select } from "../ui";
 import { SECTIONS, sectionOf, type Section } from "./sections";
 
-function WorkspacePicker({ sectionPath }: { sectionPath: string }) {
+function WorkspacePicker({ sectionPath, range }: { sectionPath: string; range: Params }) {
   const workspaces = useLoad(listWorkspaces, []);
   // The server lists none that is still empty.
   const granted = workspacesFor("read").filter((name) => name !== ALL_WORKSPACES);
   const names = [...new Set([...(workspaces.data ?? []), ...granted])].sort();
   const choose = (name: string) =>
-    navigate(sectionPath, { workspace: name === DEFAULT_WORKSPACE ? undefined : name });
+    navigate(sectionPath, { ...range, workspace: name === DEFAULT_WORKSPACE ? undefined : name });
   return (
     <Field label="Workspace">
       <Select value={currentWorkspace()} onValue={choose} options={names} />
@@ -81,12 +83,14 @@ interface SidebarProps {
 }
 
 export function Sidebar(props: SidebarProps) {
-  const current = sectionOf(useLocation().path);
+  const { path, params } = useLocation();
+  const current = sectionOf(path);
+  const range = current?.charts ? rangeParams(params) : {};
   const dark = useTheme() === "dark";
   const item = (section: Section) => (
     <a
       key={section.path}
-      href={href(section.path)}
+      href={href(section.path, section.charts ? range : {})}
       onClick={props.onFollow}
       aria-current={section === current ? "page" : undefined}
     >
@@ -97,7 +101,7 @@ export function Sidebar(props: SidebarProps) {
   );
   return (
     <div class="sidebar-body" id="menu">
-      <WorkspacePicker sectionPath={current?.path ?? "/"} />
+      <WorkspacePicker sectionPath={current?.path ?? "/"} range={range} />
       <nav aria-label="Main">
         {SECTIONS.map((group) => (
           <div>{group.filter((section) => props.sections.includes(section)).map(item)}</div>

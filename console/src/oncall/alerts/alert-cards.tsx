@@ -3,13 +3,13 @@ import { useState } from "preact/hooks";
 import { rpc } from "../../api/client";
 import { useLoad } from "../../load";
 import { href } from "../../router";
-import { Button, Card, Empty, Loaded, Note, Time } from "../../ui";
-import type { Alert, Recipient, Why } from "../api";
+import { Button, Card, Empty, Loaded } from "../../ui";
+import type { Alert, Why } from "../api";
 import { Facts } from "../definitions";
 import { Findings } from "../findings";
 import { Timeline } from "../history/timeline";
 import { readHistory } from "../history/events";
-import { channelName, holdText, sentenceCase, webAddress } from "../words";
+import { sentenceCase, webAddress } from "../words";
 import { summaryOf } from "./alert-list";
 import type { Episode } from "./episode";
 
@@ -48,47 +48,6 @@ export function WhatToDo({ alert }: { alert: Alert }) {
           </p>
         )}
         {facts.length > 0 && <Facts facts={Object.fromEntries(facts)} />}
-      </div>
-    </Card>
-  );
-}
-
-function RecipientLine({ recipient }: { recipient: Recipient }) {
-  const { contact, channel, via, told_at_ms, hold } = recipient;
-  return (
-    <li>
-      <div>
-        <strong>{contact || "No one"}</strong> {channel && `by ${channelName(channel)}`}
-        {via && via !== contact && <span class="muted"> · {via}</span>}
-      </div>
-      <div class="muted small">
-        {told_at_ms === undefined ? "Not told" : ["Last notice ", <Time ago ms={told_at_ms} />]}
-        {hold ? `; ${holdText(hold)}` : "; a notice is due now"}
-      </div>
-    </li>
-  );
-}
-
-export function Recipients({ alert }: { alert: Alert }) {
-  if (alert.standing === "pending") return null;
-  return (
-    <Card title="Who is told">
-      <div class="rows">
-        {alert.reaches_no_one && (
-          <Note tone="warning">
-            This alert reaches no one. Give its rule a{" "}
-            <a href={href("/contacts/groups")}>contact group</a> with someone on duty, or add a{" "}
-            <a href={href("/contacts/routes")}>route</a>.
-          </Note>
-        )}
-        {alert.escalated_to.length > 0 && (
-          <p>It was escalated to {alert.escalated_to.join(", ")}.</p>
-        )}
-        <ul class="plain-list">
-          {alert.recipients.map((recipient, index) => (
-            <RecipientLine key={index} recipient={recipient} />
-          ))}
-        </ul>
       </div>
     </Card>
   );

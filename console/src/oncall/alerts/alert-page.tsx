@@ -2,7 +2,7 @@
 import { formatDuration } from "../../format/time";
 import { guessUnit } from "../../format/values";
 import { useLoad } from "../../load";
-import { useLinker } from "../../pages/jobs/scope";
+import { useLinker } from "../../pages/shared/identity";
 import { href, navigate, useParam, type PageProps } from "../../router";
 import {
   Badge,
@@ -23,11 +23,12 @@ import { formatMatcher } from "../matchers";
 import { ruleHref } from "../rules/rule-state";
 import { valueText } from "../words";
 import { AcknowledgeButton, AcknowledgedButtons } from "./acknowledge";
-import { LinkedText, Recipients, TimelineCard, WhatToDo, WhyCard } from "./alert-cards";
+import { LinkedText, TimelineCard, WhatToDo, WhyCard } from "./alert-cards";
 import { AlertChart } from "./alert-chart";
 import { AlertBadges, alertName, silenceHref, summaryOf } from "./alert-list";
 import { loadEpisode, type Episode } from "./episode";
 import { OBVIOUS_LABELS } from "./key-labels";
+import { Recipients } from "./recipients";
 
 interface LiveProps {
   alert: Alert;
@@ -162,12 +163,12 @@ function AlertView({ id }: { id: string }) {
   const links = (
     <>
       {labels?.training_job && (
-        <LinkButton icon="chip" href={linkTo("job", labels)}>
+        <LinkButton icon="chip" href={linkTo("job", labels, false)}>
           Job
         </LinkButton>
       )}
       {labels?.node && labels.gpu && (
-        <LinkButton icon="chip" href={linkTo("card", labels)}>
+        <LinkButton icon="chip" href={linkTo("card", labels, false)}>
           Card
         </LinkButton>
       )}

@@ -5,7 +5,13 @@ import { rpc } from "../../api/client";
 import { useLoadOnce, type Load } from "../../load";
 import { href, useParam } from "../../router";
 import { Badge, Button, Dialog, Empty, Loaded, Note, Tabs } from "../../ui";
-import { getDefinition, type Definition, type DefinitionHead, type Kind } from "../api";
+import {
+  getDefinition,
+  listDefinitions,
+  type Definition,
+  type DefinitionHead,
+  type Kind,
+} from "../api";
 import { DefinitionNotes, FileBadge } from "../definitions";
 import { channelName } from "../words";
 import { SetupHelp } from "./setup-help";
@@ -83,9 +89,20 @@ interface TestResult {
 }
 
 /** One contact after another, as the server sends few tests at once. */
-async function sendTests(contacts: readonly string[], signal: AbortSignal): Promise<TestResult[]> {
+interface Tested {
+  name: string;
+  contacts: readonly string[];
+  /** A group's test goes to those whom its alerts would go to. */
+  isGroup?: boolean;
+}
+
+async function sendTests({ contacts, isGroup }: Tested, signal: AbortSignal) {
+  const disabled = (await listDefinitions("contact", signal))
+    .filter(({ name, contact }) => contact.disabled && contacts.includes(name))
+    .map(({ name }) => name);
   const all: TestResult[] = [];
   for (const contact of contacts) {
+    if (isGroup && disabled.includes(contact)) continue;
     const { results } = await rpc<{ results: TestResult[] }>(
       "AlertService/TestContact",
       { contact },
@@ -93,25 +110,25 @@ async function sendTests(contacts: readonly string[], signal: AbortSignal): Prom
     );
     all.push(...results.map((result) => ({ ...result, contact })));
   }
-  return all;
+  return { results: all, disabled };
 }
 
-export function TestDialog({
-  name,
-  contacts,
-  onClose,
-}: {
-  name: string;
-  contacts: readonly string[];
-  onClose: () => void;
-}) {
-  const load = useLoadOnce((signal) => sendTests(contacts, signal), []);
+export function TestDialog({ onClose, ...tested }: Tested & { onClose: () => void }) {
+  const load = useLoadOnce((signal) => sendTests(tested, signal), []);
   return (
-    <Dialog title={`Test notice for ${name}`} onClose={onClose}>
+    <Dialog title={`Test notice for ${tested.name}`} onClose={onClose}>
       <Loaded from={load}>
-        {(results) => (
+        {({ results, disabled }) => (
           <div class="rows">
-            {results.length === 0 && <Empty title="There is no channel to send it on" />}
+            {disabled.map((contact) => (
+              <Note key={contact} tone="warning">
+                <strong>{contact} is disabled</strong>, and is told of no alert.
+                {tested.isGroup && " The test left them out too."}
+              </Note>
+            ))}
+            {results.length + disabled.length === 0 && (
+              <Empty title="There is no channel to send it on" />
+            )}
             {results.map(({ contact, channel, address, delivered, answer }, index) => (
               <Note key={index} tone={delivered ? "ok" : "critical"}>
                 <strong>
@@ -120,7 +137,7 @@ export function TestDialog({
                 <div class="small prose">{[address, answer].filter(Boolean).join(" · ")}</div>
               </Note>
             ))}
-            <SetupHelp contacts={contacts} results={results} />
+            <SetupHelp contacts={tested.contacts} results={results} />
           </div>
         )}
       </Loaded>
@@ -128,14 +145,14 @@ export function TestDialog({
   );
 }
 
-export function TestButton({ name, contacts }: { name: string; contacts: readonly string[] }) {
+export function TestButton(tested: Tested) {
   const [open, setOpen] = useState(false);
   return (
     <>
       <Button needs="alerting" small icon="send" onClick={() => setOpen(true)}>
         Send a test
       </Button>
-      {open && <TestDialog name={name} contacts={contacts} onClose={() => setOpen(false)} />}
+      {open && <TestDialog {...tested} onClose={() => setOpen(false)} />}
     </>
   );
 }

@@ -141,8 +141,9 @@ function Result({ run, onShow }: { run: BacktestRun; onShow?: (span: Span) => vo
       )}
       {run.most_series === 0 && run.failed_checks === 0 && (
         <Note tone="warning">
-          No check saw any series. Unless the query leaves out healthy ones, look at its metric and
-          labels.
+          {run.rules.some((rule) => rule.data_outside_window)
+            ? "All its data lies outside its effective hours, when it is not checked."
+            : "No check saw any series. Unless the query leaves out healthy ones, look at its metric and labels."}
         </Note>
       )}
       <Strip run={run} />

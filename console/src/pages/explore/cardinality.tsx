@@ -3,11 +3,10 @@ import { getData } from "../../api/prometheus";
 import { matcher, quote, selector } from "../../format/labels";
 import { formatCount, formatValue } from "../../format/values";
 import { useLoad, useLoadOnce } from "../../load";
-import { href } from "../../router";
 import { Button, Card, Empty, Loaded, Note, Stat, Table, type Column } from "../../ui";
 import { listProblems } from "../overview/problems";
 import { Meter } from "../shared/meter";
-import { ExploreFrame } from "./frame";
+import { ExploreFrame, QueryLink } from "./frame";
 
 interface Count {
   name: string;
@@ -37,9 +36,9 @@ function Counts({ title, heads, counts, explain, format = formatCount }: CountsP
     {
       title: heads[0],
       cell: ({ name }) => (
-        <a class="mono wrap" href={href("/explore", { expr: explain(name), view: "table" })}>
+        <QueryLink expr={explain(name)} view="table">
           {name}
-        </a>
+        </QueryLink>
       ),
     },
     {

@@ -6,7 +6,7 @@ import { formatCount, plural } from "../../format/values";
 import { useDebounced, useLoad } from "../../load";
 import { href, useParam } from "../../router";
 import { Card, Empty, LinkButton, Loaded, SearchInput, Select, Table, type Column } from "../../ui";
-import { ExploreFrame } from "./frame";
+import { ExploreFrame, QueryLink } from "./frame";
 
 const MAX_METRICS = 1000;
 
@@ -21,12 +21,17 @@ const typeOf = ({ type }: MetricDescription) =>
     .replace("_", " ")
     .toLowerCase();
 
+/** Rates and levels that their exporters may declare to be counters. */
+const NO_COUNTER =
+  /_per_second$|^DCGM_(FI_PROF_\w+_(BYTES|ACTIVE|RATIO)|FI_DEV_(NVLINK_BANDWIDTH_\w+|COUNT)|EXP_\w+_COUNT)$/;
+
 /** What one most likely wants to see of a metric. */
 function firstQuery(metric: MetricDescription): string {
   const series = selector({ __name__: metric.name });
   if (metric.name.endsWith("_bucket") && metric.dimensions.includes("le")) {
     return `histogram_quantile(0.95, sum by (le) (rate(${series}[5m])))`;
   }
+  if (NO_COUNTER.test(metric.name)) return series;
   const type = typeOf(metric);
   const isTally = ["histogram", "summary"].includes(type) && /_(sum|count)$/.test(metric.name);
   const isNative = type === "histogram" && !isTally && !metric.name.endsWith("_created");
@@ -41,9 +46,7 @@ const COLUMNS: Column<MetricDescription>[] = [
     sort: (metric) => metric.name,
     cell: (metric) => (
       <div class="wrap">
-        <a class="mono" href={href("/explore", { expr: firstQuery(metric) })}>
-          {metric.name}
-        </a>
+        <QueryLink expr={firstQuery(metric)}>{metric.name}</QueryLink>
         <div class="muted small">{metric.help}</div>
       </div>
     ),

@@ -1,6 +1,7 @@
 // PromQL. The URL has the queries that were run; what is still being typed is a draft.
 import { useEffect, useState } from "preact/hooks";
 import { isClassicBucket } from "../../api/histogram";
+import { useAlone, useRangeCache } from "../../chart";
 import { download } from "../../download";
 import { PromqlEditor } from "../../editor";
 import { samplesToCsv } from "../../format/csv";
@@ -11,7 +12,14 @@ import { refreshNow } from "../../refresh";
 import { href, setParams, useLocation, useParam } from "../../router";
 import { Button, Card, Empty, ErrorNote, LinkButton, Loaded, Note, Segmented } from "../../ui";
 import { ExploreFrame } from "./frame";
-import { ResultGraph, ResultTable, allSamples, runQuery, type Outcome } from "./results";
+import {
+  RESULT_CHART,
+  ResultGraph,
+  ResultTable,
+  allSamples,
+  runQuery,
+  type Outcome,
+} from "./results";
 
 const MAX_QUERIES = 8;
 const VIEWS = [
@@ -20,13 +28,19 @@ const VIEWS = [
   { value: "table", label: "Table" },
 ];
 
-function Queries({ ran, outcomes }: { ran: readonly string[]; outcomes: readonly Outcome[] }) {
+interface QueriesProps {
+  ran: readonly string[];
+  outcomes: readonly Outcome[];
+  onRun: () => void;
+}
+
+function Queries({ ran, outcomes, onRun }: QueriesProps) {
   const ranKey = JSON.stringify(ran.length > 0 ? ran : [""]);
   const [drafts, setDrafts] = useState(() => JSON.parse(ranKey) as string[]);
   useEffect(() => setDrafts(JSON.parse(ranKey) as string[]), [ranKey]);
   const run = (texts: readonly string[]) => {
     setParams({ expr: texts.filter((text) => text.trim()) }, { push: true });
-    refreshNow();
+    onRun();
   };
   const remove = (index: number) => {
     const rest = drafts.filter((_, i) => i !== index);
@@ -91,6 +105,7 @@ function Queries({ ran, outcomes }: { ran: readonly string[]; outcomes: readonly
 
 function Results({ outcomes, range }: { outcomes: readonly Outcome[]; range: Range }) {
   const [view, setView] = useParam("view", "graph");
+  const [alone] = useAlone(RESULT_CHART);
   const isTable = outcomes.some(({ samples }) => samples);
   const count = outcomes
     .flatMap(({ graph, samples, histograms }) => [
@@ -124,7 +139,13 @@ function Results({ outcomes, range }: { outcomes: readonly Outcome[]; range: Ran
         small
         icon="download"
         disabled={count === 0}
-        onClick={() => download("query.csv", samplesToCsv(allSamples(outcomes)), "text/csv")}
+        onClick={() =>
+          download(
+            "query.csv",
+            samplesToCsv(allSamples(outcomes, view === "heat", alone)),
+            "text/csv",
+          )
+        }
       >
         CSV
       </Button>
@@ -147,7 +168,11 @@ function Results({ outcomes, range }: { outcomes: readonly Outcome[]; range: Ran
       ) : isTable ? (
         <ResultTable outcomes={outcomes} />
       ) : (
-        <ResultGraph outcomes={outcomes} range={range} asHeatMap={view === "heat"} />
+        <ResultGraph
+          outcomes={outcomes}
+          range={range}
+          asHeatMap={view === "heat" && !outcomes.some(({ graph }) => graph?.paired)}
+        />
       )}
     </Card>
   );
@@ -155,15 +180,23 @@ function Results({ outcomes, range }: { outcomes: readonly Outcome[]; range: Ran
 
 export function ExplorePage() {
   const ran = useLocation().params.getAll("expr").filter(Boolean).slice(0, MAX_QUERIES);
-  const asTable = useParam("view")[0] === "table";
+  const [view] = useParam("view", "graph");
+  const cache = useRangeCache(ran);
   const range = useRange();
   const load = useLoad(
-    (signal) => Promise.all(ran.map((expr) => runQuery(expr, asTable, range.span, signal))),
-    [range.key, asTable, ...ran],
+    (signal) => Promise.all(ran.map((expr) => runQuery(expr, view, range.span, cache, signal))),
+    [range.key, view, ...ran],
   );
   return (
     <ExploreFrame actions={<RangePicker />}>
-      <Queries ran={ran} outcomes={load.data ?? []} />
+      <Queries
+        ran={ran}
+        outcomes={load.data ?? []}
+        onRun={() => {
+          cache.clear();
+          refreshNow();
+        }}
+      />
       {ran.length > 0 ? (
         <Loaded from={load.data?.length ? load : { ...load, data: undefined }}>
           {(outcomes) => <Results outcomes={outcomes} range={range} />}

@@ -1,22 +1,23 @@
 // The results of Explore's queries, as a graph, a heat map or a table, and as CSV.
 import { useMemo } from "preact/hooks";
-import { messageOf } from "../../api/client";
+import { ApiError, messageOf, type Labels } from "../../api/client";
 import { listExemplars, type Exemplars } from "../../api/exemplars";
 import { fromClassicBuckets, isClassicBucket, type Histogram } from "../../api/histogram";
 import {
   query,
-  queryRange,
   type HistogramSample,
   type RangeResult,
   type Sample,
+  type Series,
   type Span,
 } from "../../api/prometheus";
-import { Chart, HeatMap } from "../../chart";
-import { selector, sharedLabels } from "../../format/labels";
+import { queryRange, type RangeCache } from "../../api/range-query";
+import { Chart, HeatMap, useAlone } from "../../chart";
+import { distinctNames, distinguish, selector, sharedLabels } from "../../format/labels";
 import { formatValue, guessObservedUnit, guessUnit, type Unit } from "../../format/values";
-import type { Range } from "../../range";
-import { href } from "../../router";
+import { untilNow, type Range } from "../../range";
 import { LabelList, Table, Time, type Column } from "../../ui";
+import { QueryLink } from "./frame";
 import { HistogramCell } from "./histogram-cell";
 
 /** What one query gave. It fails alone, so the others still show. */
@@ -32,15 +33,17 @@ export interface Outcome {
 
 export async function runQuery(
   expr: string,
-  asTable: boolean,
+  view: string,
   span: Span,
+  cache: RangeCache,
   signal: AbortSignal,
 ): Promise<Outcome> {
   try {
-    if (!asTable) {
+    if (view !== "table") {
       const notes: string[] = [];
       const [graph, exemplars] = await Promise.all([
-        queryRange(expr, span, signal),
+        // The buckets of a heat map must all be of one moment.
+        queryRange(expr, span, signal, view === "heat" ? undefined : cache),
         listExemplars(expr, span, signal).catch((error) => {
           notes.push(`The exemplars cannot be read: ${messageOf(error)}`);
           return undefined;
@@ -48,7 +51,7 @@ export async function runQuery(
       ]);
       return { expr, graph, exemplars, notes: [...(graph.warnings ?? []), ...notes] };
     }
-    const { samples, histograms, text, warnings } = await query(expr, span.endMs, signal);
+    const { samples, histograms, text, warnings } = await query(expr, untilNow(span).endMs, signal);
     return {
       expr,
       samples,
@@ -56,6 +59,12 @@ export async function runQuery(
       notes: text === undefined ? warnings : [`The result is a string: ${text}`],
     };
   } catch (error) {
+    // That is no fault of this query, and its last result is still worth showing.
+    if (
+      error instanceof ApiError &&
+      (error.status === 0 || (error.status > 500 && error.code !== "timeout"))
+    )
+      throw error;
     return { expr, notes: [], error: messageOf(error).replace(/^invalid parameter "query": /, "") };
   }
 }
@@ -75,22 +84,52 @@ function histogramRows({ labels, histogram, timeMs }: HistogramSample): Sample[]
   }));
 }
 
-export function allSamples(outcomes: readonly Outcome[]): Sample[] {
-  const ofGraph = ({ times, series, histograms = [] }: RangeResult) => [
-    ...series.flatMap(({ labels, values }) =>
-      values.flatMap((value, i) =>
-        value === null ? [] : { labels, value, timeMs: times[i] ?? 0 },
-      ),
-    ),
-    ...histograms.flatMap(({ labels, values }) =>
-      values.flatMap((histogram, i) =>
-        histogram ? histogramRows({ labels, histogram, timeMs: times[i] ?? 0 }) : [],
-      ),
-    ),
-  ];
-  return outcomes.flatMap(({ graph, samples = [], histograms = [] }) =>
-    graph ? ofGraph(graph) : [...samples, ...histograms.flatMap(histogramRows)],
-  );
+/** A long step gives a row for its lowest value and one for its highest, at its end. */
+function lineRows({ labels, values }: Series, { times, paired = 0 }: RangeResult): Sample[] {
+  const lowest = { ...labels, __extreme__: "lowest" };
+  const highest = { ...labels, __extreme__: "highest" };
+  return values.flatMap((value, i) => {
+    if (value === null) return [];
+    if (i >= paired) return { labels, value, timeMs: times[i] ?? 0 };
+    const other = values[i ^ 1] ?? value;
+    const timeMs = times[i | 1] ?? 0;
+    return i % 2 === 0
+      ? { labels: lowest, value: Math.min(value, other), timeMs }
+      : { labels: highest, value: Math.max(value, other), timeMs };
+  });
+}
+
+/** The title of the chart that has the lines of all queries. */
+export const RESULT_CHART = "Result";
+
+/** What the CSV holds: all samples, or those of the line that the chart shows alone. */
+export function allSamples(
+  outcomes: readonly Outcome[],
+  asHeatMap: boolean,
+  alone?: string,
+): Sample[] {
+  const named = (labels: Labels, expr: string) =>
+    outcomes.length > 1 ? { __query__: expr, ...labels } : labels;
+  const { data, names } = chartsOf(outcomes, asHeatMap);
+  const only = data.series.find((_, i) => names[i] === alone);
+  return outcomes.flatMap(({ expr, graph, samples = [], histograms = [] }) => {
+    if (!graph) {
+      return [...samples, ...histograms.flatMap(histogramRows)].map((one) => ({
+        ...one,
+        labels: named(one.labels, expr),
+      }));
+    }
+    const lines = graph.series
+      .filter(({ values }) => !only || values === only.values)
+      .flatMap(({ labels, values }) => lineRows({ labels: named(labels, expr), values }, graph));
+    const buckets = (only ? [] : (graph.histograms ?? [])).flatMap(({ labels, values }) =>
+      values.flatMap((histogram, i) => {
+        const timeMs = graph.histogramTimes?.[i] ?? 0;
+        return histogram ? histogramRows({ labels: named(labels, expr), histogram, timeMs }) : [];
+      }),
+    );
+    return [...lines, ...buckets];
+  });
 }
 
 function sharedUnit(outcomes: readonly Outcome[]): Unit {
@@ -102,10 +141,10 @@ function sharedUnit(outcomes: readonly Outcome[]): Unit {
 
 /** The lines of all queries in one chart. Each query's histograms have a heat map of their own. */
 function chartsOf(outcomes: readonly Outcome[], withClassicBuckets: boolean) {
-  // Graphs differ at most by one last time.
-  const [times = []] = outcomes
-    .map(({ graph }) => graph?.times ?? [])
-    .sort((a, b) => b.length - a.length);
+  // Graphs differ at most by their last times.
+  const [longest] = outcomes
+    .flatMap(({ graph }) => graph ?? [])
+    .sort((a, b) => b.times.length - a.times.length);
   const parts = outcomes.map((outcome, i) => {
     const { series = [], histograms = [] } = outcome.graph ?? {};
     const lines = withClassicBuckets ? series.filter((one) => !isClassicBucket(one)) : series;
@@ -125,8 +164,11 @@ function chartsOf(outcomes: readonly Outcome[], withClassicBuckets: boolean) {
   const found = traced.flatMap(({ exemplars }) => exemplars ?? []);
   // Several quantiles of one histogram have the same exemplars.
   const distinct = [...new Map(found.map((one) => [JSON.stringify(one), one])).values()];
+  const series = lined.flatMap(({ lines }) => lines);
+  const sets = series.map(({ labels }) => labels);
   return {
-    data: { times, series: lined.flatMap(({ lines }) => lines) },
+    data: { times: longest?.times ?? [], paired: longest?.paired, series },
+    names: distinguish(distinctNames(sets), sets),
     unit: sharedUnit(lined),
     exemplars: {
       shown: distinct.flatMap(({ shown }) => shown),
@@ -146,15 +188,18 @@ interface ResultGraphProps {
 
 export function ResultGraph({ outcomes, range, asHeatMap }: ResultGraphProps) {
   const { heated, ...lines } = useMemo(() => chartsOf(outcomes, asHeatMap), [outcomes, asHeatMap]);
+  const [alone, onAlone] = useAlone(RESULT_CHART);
   const look = { onZoom: range.zoom, height: 380 };
   return (
     <div class="stack">
-      {lines.data.series.length > 0 && <Chart title="Result" {...lines} {...look} />}
+      {lines.data.series.length > 0 && (
+        <Chart title={RESULT_CHART} {...lines} {...look} alone={alone} onAlone={onAlone} />
+      )}
       {heated.map(({ title, expr, graph, heat, exemplars }) => (
         <HeatMap
           key={title}
           title={title}
-          times={graph?.times ?? []}
+          times={graph?.histogramTimes ?? []}
           series={heat}
           unit={guessObservedUnit(expr)}
           exemplars={exemplars}
@@ -167,6 +212,8 @@ export function ResultGraph({ outcomes, range, asHeatMap }: ResultGraphProps) {
 
 interface Row extends Sample {
   key: string;
+  expr: string;
+  unit: Unit;
   /** If set, `value` is its count. */
   histogram?: Histogram;
   observedUnit?: Unit;
@@ -175,17 +222,17 @@ interface Row extends Sample {
 function rowsOf(outcomes: readonly Outcome[]): Row[] {
   const rows = outcomes.flatMap(({ expr, samples = [], histograms = [] }) => {
     const observedUnit = guessObservedUnit(expr);
+    const unit = guessUnit(expr);
     return [
       ...samples,
       ...histograms.map((one) => ({ ...one, value: one.histogram.count, observedUnit })),
-    ];
+    ].map((row) => ({ ...row, expr, unit }));
   });
   return rows.map((row, i) => ({ ...row, key: String(i) }));
 }
 
 export function ResultTable({ outcomes }: { outcomes: readonly Outcome[] }) {
   const rows = useMemo(() => rowsOf(outcomes), [outcomes]);
-  const unit = sharedUnit(outcomes);
   const shared = rows.length > 1 ? sharedLabels(rows.map(({ labels }) => labels)) : {};
   const series: Column<Row> = {
     title: "Series",
@@ -193,13 +240,16 @@ export function ResultTable({ outcomes }: { outcomes: readonly Outcome[] }) {
     cell: ({ labels }) => (
       <span class="row">
         {labels.__name__ && !shared.__name__ && (
-          <a class="mono wrap" href={href("/explore", { expr: selector(labels) })}>
-            {labels.__name__}
-          </a>
+          <QueryLink expr={selector(labels)}>{labels.__name__}</QueryLink>
         )}
         <LabelList labels={labels} omit={["__name__", ...Object.keys(shared)]} />
       </span>
     ),
+  };
+  const asked: Column<Row> = {
+    title: "Query",
+    sort: ({ expr }) => expr,
+    cell: ({ expr }) => <span class="mono wrap">{expr}</span>,
   };
   const time: Column<Row> = {
     title: "Time",
@@ -216,7 +266,7 @@ export function ResultTable({ outcomes }: { outcomes: readonly Outcome[] }) {
       ) : (
         <>
           <div>{Number.isFinite(row.value) ? row.value : formatValue(row.value)}</div>
-          {unit !== "none" && <div class="muted small">{formatValue(row.value, unit)}</div>}
+          {row.unit !== "none" && <div class="muted small">{formatValue(row.value, row.unit)}</div>}
         </>
       ),
   };
@@ -233,7 +283,12 @@ export function ResultTable({ outcomes }: { outcomes: readonly Outcome[] }) {
         label="Result"
         rows={rows}
         rowKey={(row) => row.key}
-        columns={hasTimes ? [series, time, value] : [series, value]}
+        columns={[
+          ...(outcomes.length > 1 ? [asked] : []),
+          series,
+          ...(hasTimes ? [time] : []),
+          value,
+        ]}
       />
     </>
   );

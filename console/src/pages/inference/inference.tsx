@@ -1,14 +1,13 @@
 // Inference by model, from the series that the inference pack records.
-import type { Labels } from "../../api/client";
 import { matcher } from "../../format/labels";
 import { plural } from "../../format/values";
 import { useLoad } from "../../load";
 import { RangePicker, rangeParams, useRange } from "../../range";
 import { href, useLocation } from "../../router";
-import { Badge, Card, LabelList, Loaded, Note, Page, Table, type Column } from "../../ui";
-import { useScope } from "../jobs/scope";
+import { Card, LabelList, Loaded, Note, Page, Table, type Column } from "../../ui";
 import { FiringHere } from "../shared/alert-lines";
 import { ChartGrid } from "../shared/chart-grid";
+import { NAME_OF, looseMatchers, useScope } from "../shared/identity";
 import { PackHelp, type Pack } from "../shared/pack-help";
 import { ReadingStats } from "../shared/reading-stats";
 import {
@@ -18,6 +17,8 @@ import {
   type Quantity,
   type Reading,
 } from "../shared/readings";
+import { ThingLink, WhichOne, namesOfReadings, namespaceColumn } from "../shared/thing-link";
+import { WarmingUp } from "./warming-up";
 
 const PACK: Pack = {
   name: "inference",
@@ -26,8 +27,6 @@ const PACK: Pack = {
   selector: '{__name__=~"(vllm[:_]|tgi_|ray_serve_|inference_).*_(count|seconds|duration)"}',
   target: "model-server:8000",
 };
-
-const IDENTITY = ["model_name", "namespace", "cluster"];
 
 const REQUESTS: Quantity = { name: "requests_per_second", title: "Requests" };
 const ERRORS: Quantity = { name: "error_percent", title: "Errors" };
@@ -50,15 +49,12 @@ const QUANTITIES: readonly Quantity[] = [
   { name: "kv_cache_hit_percent", title: "KV cache hits" },
 ];
 
-const modelName = (labels: Labels) => labels.model_name ?? "unnamed model";
-
 function useModels(matchers: readonly string[]) {
   const { span, key } = useRange();
   const quantities = QUANTITIES.map(({ name }) => name);
   const asked = {
-    level: "model",
+    level: "model" as const,
     quantities,
-    identity: IDENTITY,
     matchers,
     endedBy: REQUESTS.name,
   };
@@ -69,39 +65,22 @@ function ModelCharts({ matchers }: { matchers: readonly string[] }) {
   const charts = QUANTITIES.map(({ name, title }) => ({
     title,
     queries: [
-      { metric: `model:${name}`, expr: select(`model:${name}`, matchers), name: modelName },
+      { metric: `model:${name}`, expr: select(`model:${name}`, matchers), name: NAME_OF.model },
     ],
   }));
   return <ChartGrid title="Over time" nameMissing matchers={matchers} charts={charts} />;
 }
 
 function ModelTable({ models }: { models: readonly Reading[] }) {
-  const range = rangeParams(useLocation().params);
-  const link = ({ labels }: Reading) =>
-    href("/inference/model", {
-      ...Object.fromEntries(IDENTITY.map((name) => [name, labels[name]])),
-      ...range,
-    });
+  const names = namesOfReadings("model", models);
   const wide = { wide: true };
   const columns: Column<Reading>[] = [
     {
       title: "Model",
       sort: (row) => row.key,
-      cell: (row) => (
-        <>
-          <a href={link(row)}>
-            <strong>{modelName(row.labels)}</strong>
-          </a>{" "}
-          {row.ended && <Badge>ended</Badge>}
-        </>
-      ),
+      cell: (row) => <ThingLink kind="model" row={row} name={names.get(row.key)} />,
     },
-    {
-      title: "Namespace",
-      wide: true,
-      sort: (row) => row.labels.namespace,
-      cell: (row) => row.labels.namespace,
-    },
+    namespaceColumn(models),
     quantityColumn(REQUESTS),
     quantityColumn(ERRORS),
     quantityColumn(FIRST_TOKEN, wide),
@@ -125,6 +104,7 @@ export function InferencePage() {
           ) : (
             <>
               <FiringHere matchers={[matcher("model_name", "", "!=")]} />
+              <WarmingUp matchers={[]} />
               <Card title={plural(models.length, "model")} flush>
                 <ModelTable models={models} />
               </Card>
@@ -138,31 +118,47 @@ export function InferencePage() {
 }
 
 export function ModelPage() {
-  const { labels, matchers } = useScope(IDENTITY);
+  const scope = useScope("model");
+  const { labels, matchers } = scope;
+  const load = useModels(matchers);
   const crumbs = [
     { label: "Inference", href: href("/inference", rangeParams(useLocation().params)) },
   ];
   return (
     <Page
-      title={modelName(labels)}
+      title={NAME_OF.model(labels)}
       crumbs={crumbs}
       subtitle={<LabelList labels={labels} omit={["model_name"]} />}
       actions={<RangePicker />}
     >
-      {labels.model_name && <FiringHere matchers={[matcher("model_name", labels.model_name)]} />}
-      <Loaded from={useModels(matchers)}>
-        {([model]) =>
-          model && !model.ended ? (
-            <ReadingStats
-              reading={model}
-              quantities={[REQUESTS, ERRORS, FIRST_TOKEN, LATENCY, OUTPUT, CACHE]}
-            />
+      <Loaded from={load}>
+        {([model, ...others]) =>
+          model && others.length > 0 ? (
+            <WhichOne kind="model" rows={[model, ...others]} />
           ) : (
-            <Note tone="neutral">This model has no series at the end of the time range.</Note>
+            <>
+              {labels.model_name && (
+                <FiringHere
+                  matchers={looseMatchers(
+                    "model",
+                    model ? { labels: model.labels, exact: true } : scope,
+                  )}
+                />
+              )}
+              <WarmingUp matchers={matchers} />
+              {model && !model.ended ? (
+                <ReadingStats
+                  reading={model}
+                  quantities={[REQUESTS, ERRORS, FIRST_TOKEN, LATENCY, OUTPUT, CACHE]}
+                />
+              ) : (
+                <Note tone="neutral">This model has no series at the end of the time range.</Note>
+              )}
+              <ModelCharts matchers={matchers} />
+            </>
           )
         }
       </Loaded>
-      <ModelCharts matchers={matchers} />
     </Page>
   );
 }

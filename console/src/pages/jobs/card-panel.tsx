@@ -1,17 +1,17 @@
 // The heat map of a scope's cards, beside their ranking.
 import { useParam } from "../../router";
 import { Card, Note, Segmented, Select } from "../../ui";
+import { useLinker } from "../shared/identity";
 import { Meter } from "../shared/meter";
 import { formatQuantity, type Quantity } from "../shared/readings";
-import { CARD_QUANTITIES, type GpuCard } from "./cards";
+import { CARD_QUANTITIES, holderName, type GpuCard } from "./cards";
 import { HeatMap } from "./heat-map";
 import "./jobs.css";
 import { HEALTH, USE } from "./quantities";
-import { cardName, useLinker } from "./scope";
 
 const REMARKS_SHOWN = 4;
 
-function Remarks({ cards }: { cards: readonly GpuCard[] }) {
+export function Remarks({ cards }: { cards: readonly GpuCard[] }) {
   const link = useLinker();
   const marked = ["critical", "warning"].flatMap((tone) =>
     cards.filter((card) => card.remark?.tone === tone),
@@ -19,9 +19,9 @@ function Remarks({ cards }: { cards: readonly GpuCard[] }) {
   if (marked.length === 0) return null;
   return (
     <Note tone={marked[0]?.remark?.tone}>
-      {marked.slice(0, REMARKS_SHOWN).map(({ key, labels, remark }) => (
+      {marked.slice(0, REMARKS_SHOWN).map(({ key, name, labels, remark }) => (
         <div key={key}>
-          <a href={link("card", labels)}>{cardName(labels)}</a> · {remark?.text}
+          <a href={link("card", labels)}>{name}</a> · {remark?.text}
         </div>
       ))}
       {marked.length > REMARKS_SHOWN && (
@@ -57,8 +57,7 @@ function Ranking({ cards, quantity }: { cards: readonly GpuCard[]; quantity: Qua
           <li key={card.key}>
             <a class="line" href={link("card", card.labels)}>
               <span class="line-name spacer">
-                {cardName(card.labels)}{" "}
-                <span class="muted small">{card.labels.training_job ?? "free"}</span>
+                {card.name} <span class="muted small">{holderName(card)}</span>
               </span>
               <span class="num">
                 <Meter share={valueOf(card) / most}>

@@ -1,12 +1,11 @@
 // The standard charts of a job, a pod, a node and a card.
 import type { Labels } from "../../api/client";
-import { matcher, optionalMatcher } from "../../format/labels";
 import { useParam } from "../../router";
 import { Segmented } from "../../ui";
 import { ChartGrid, type ChartSpec } from "../shared/chart-grid";
+import { NAME_OF, gpuName, looseMatchers, type Scope } from "../shared/identity";
 import { select } from "../shared/readings";
 import { CPU, GPU_MEMORY, HEALTH, MEMORY, POWER, SM, TEMPERATURE, USE } from "./quantities";
-import { cardName, gpuName, type Scope } from "./scope";
 
 interface Standard {
   title: string;
@@ -39,13 +38,7 @@ const OF_PODS: readonly Standard[] = [
   { title: "Parallel file system", name: "parallel_fs", ways: READ_AND_WRITE },
 ];
 
-const LINE_NAMES = {
-  job: (labels: Labels) => labels.training_job ?? "",
-  pod: (labels: Labels) => labels.pod ?? "",
-  card: cardName,
-};
-
-type Grain = keyof typeof LINE_NAMES;
+type Grain = "job" | "pod" | "card";
 
 function standardChart(
   { title, name, ways }: Standard,
@@ -54,7 +47,7 @@ function standardChart(
   isWhole: boolean,
 ): ChartSpec {
   const isOneNode = "node" in scope.labels || "pod" in scope.labels;
-  const nameOf = grain === "card" && isOneNode ? gpuName : LINE_NAMES[grain];
+  const nameOf = grain === "card" && isOneNode ? gpuName : NAME_OF[grain];
   const queries = (ways ?? [""]).map((way) => {
     const metric = `${grain}:${way ? `${name}_${way}_bytes_per_second` : name}`;
     const lineName = (labels: Labels) => (isWhole && way ? way : `${nameOf(labels)} ${way}`.trim());
@@ -110,12 +103,8 @@ function rankName({ role, rank, pod, instance }: Labels): string {
 }
 
 /** What the training code itself reports, which need not know its namespace or cluster. */
-export function TrainingCharts({ scope }: { scope: Scope }) {
-  const matchers = Object.entries(scope.labels).map(([name, value]) =>
-    name === "namespace" || name === "cluster"
-      ? optionalMatcher(name, value)
-      : matcher(name, value),
-  );
+export function TrainingCharts({ kind, scope }: { kind: "job" | "pod"; scope: Scope }) {
+  const matchers = looseMatchers(kind, scope);
   const line = (metric: string, name = rankName, wrap = (series: string) => series) => ({
     metric,
     name,

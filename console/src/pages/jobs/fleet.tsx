@@ -5,22 +5,42 @@ import { rangeParams, useRange } from "../../range";
 import { href, useLocation, useParam } from "../../router";
 import { Badge, Card, Empty, Icon, Loaded, SearchInput, Stat, type Column } from "../../ui";
 import { alertTone, listFiring } from "../shared/alert-lines";
+import {
+  EVERYTHING,
+  IDENTITY,
+  NAME_OF,
+  isAbout,
+  keyOf,
+  oneOfEach,
+  useLinker,
+} from "../shared/identity";
 import { PackHelp } from "../shared/pack-help";
-import { formatQuantity, keyOf, toneOf, type Quantity, type Reading } from "../shared/readings";
+import { formatQuantity, toneOf, type Quantity, type Reading } from "../shared/readings";
 import { CardPanel } from "./card-panel";
-import { loadCards, type GpuCard } from "./cards";
+import { isInUse, isMissing, loadCards, type GpuCard } from "./cards";
 import { StandardCharts } from "./charts";
 import { JobsFrame } from "./frame";
 import { formatHours, useGpuHours, type GpuHoursReport } from "./gpu-hours";
 import { HolderTable, loadHolders } from "./holders";
 import { GPU_PACK, IDLE, POWER, TEMPERATURE, USE } from "./quantities";
-import { IDENTITY, cardName, useLinker } from "./scope";
 
 /** Only so many alerts, the most urgent, are marked on their jobs. */
 const MAX_ALERTS = 500;
 
 const sum = (rows: readonly Reading[], { name }: Quantity) =>
   rows.reduce((total, { values }) => total + (values[name] ?? 0), 0);
+
+/** Each card counts once, with the mean of its holders. */
+function meanUse(cards: readonly GpuCard[]): number {
+  const byCard = new Map<string, GpuCard[]>();
+  for (const card of cards.filter(({ values }) => USE.name in values)) {
+    const key = keyOf(card.labels, IDENTITY.card);
+    byCard.set(key, [...(byCard.get(key) ?? []), card]);
+  }
+  return (
+    [...byCard.values()].reduce((total, own) => total + sum(own, USE) / own.length, 0) / byCard.size
+  );
+}
 
 interface FleetProps {
   jobs: readonly Reading[];
@@ -33,21 +53,27 @@ function FleetStats({ jobs, cards, hours }: FleetProps & { cards: readonly GpuCa
     ...rangeParams(useLocation().params),
     range: useRange().last,
   });
-  const having = ({ name }: Quantity) => cards.filter(({ values }) => name in values);
-  const held = cards.filter(({ labels }) => labels.training_job).length;
+  const count = (some: readonly GpuCard[]) => oneOfEach("card", some).length;
+  const having = ({ name }: Quantity) =>
+    oneOfEach(
+      "card",
+      cards.filter(({ values }) => name in values),
+    );
+  const missing = count(cards.filter(isMissing));
   const celsius = (card?: GpuCard) => card?.values[TEMPERATURE.name];
   const [hottest] = having(TEMPERATURE).sort((a, b) => (celsius(b) ?? 0) - (celsius(a) ?? 0));
   return (
     <div class="stats">
       <Stat
         label="Cards in use"
-        value={`${formatCount(held)} of ${formatCount(cards.length)}`}
-        detail={`${formatValue(sum(jobs, IDLE))} of them idle`}
+        value={`${formatCount(count(cards.filter(isInUse)))} of ${formatCount(count(cards))}`}
+        detail={`${formatValue(sum(jobs, IDLE))} of them idle${missing ? `, ${formatCount(missing)} missing` : ""}`}
+        tone={missing ? "critical" : undefined}
       />
       {having(USE).length > 0 && (
         <Stat
           label="GPU use"
-          value={formatQuantity(USE, sum(cards, USE) / having(USE).length)}
+          value={formatQuantity(USE, meanUse(cards))}
           detail="mean of all cards"
         />
       )}
@@ -56,14 +82,14 @@ function FleetStats({ jobs, cards, hours }: FleetProps & { cards: readonly GpuCa
           label="Hottest card"
           value={formatQuantity(TEMPERATURE, celsius(hottest))}
           tone={toneOf(TEMPERATURE, celsius(hottest))}
-          detail={cardName(hottest.labels)}
+          detail={NAME_OF.card(hottest.labels)}
           href={link("card", hottest.labels)}
         />
       )}
       {having(POWER).length > 0 && (
         <Stat
           label="Power"
-          value={formatQuantity(POWER, sum(cards, POWER))}
+          value={formatQuantity(POWER, sum(having(POWER), POWER))}
           detail={plural(having(POWER).length, "card")}
         />
       )}
@@ -86,7 +112,7 @@ function JobList({ jobs, hours }: FleetProps) {
   const firing = useLoad((signal) => listFiring(['training_job!=""'], MAX_ALERTS, signal), []);
   const mark = ({ labels }: Reading) => {
     const [first, ...others] = (firing.data?.alerts ?? []).filter((alert) =>
-      IDENTITY.job.every((name) => !alert.labels[name] || alert.labels[name] === labels[name]),
+      isAbout(alert.labels, "job", labels),
     );
     return (
       first && (
@@ -148,7 +174,7 @@ export function FleetPage() {
               <JobList jobs={jobs} hours={hours} />
               <CardPanel cards={cards} />
               <StandardCharts
-                scope={{ labels: {}, matchers: [] }}
+                scope={EVERYTHING}
                 grains={jobs.length > 0 ? ["job", "card"] : ["card"]}
               />
             </>

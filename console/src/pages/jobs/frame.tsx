@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { RangePicker } from "../../range";
+import { RangePicker, rangeParams } from "../../range";
 import { href, useLocation } from "../../router";
 import { Page, Tabs } from "../../ui";
 
@@ -10,11 +10,15 @@ const TABS = [
 
 /** The heading of the pages about a whole workspace. */
 export function JobsFrame(props: { range: string; children: ComponentChildren }) {
-  const here = useLocation().path;
+  const { path: here, params } = useLocation();
   return (
     <Page title="Jobs" actions={<RangePicker fallback={props.range} />}>
       <Tabs
-        tabs={TABS.map(({ label, path }) => ({ label, href: href(path), current: path === here }))}
+        tabs={TABS.map(({ label, path }) => ({
+          label,
+          href: href(path, rangeParams(params)),
+          current: path === here,
+        }))}
       />
       {props.children}
     </Page>

@@ -5,10 +5,9 @@ import { formatValue } from "../../format/values";
 import { useLoad, type Load } from "../../load";
 import { useRange, type Range } from "../../range";
 import { Card, Empty, Loaded, Note, Stat, Table, type Column } from "../../ui";
+import { IDENTITY, keyOf, useLinker } from "../shared/identity";
 import { Meter } from "../shared/meter";
-import { keyOf } from "../shared/readings";
 import { JobsFrame } from "./frame";
-import { IDENTITY, useLinker } from "./scope";
 
 interface GpuHours {
   dimensions: Labels;
@@ -40,7 +39,11 @@ export function useGpuHours({ span, key }: Range): Load<GpuHoursReport> {
 
 function HoursTable({ level, rows }: { level: "job" | "namespace"; rows: readonly GpuHours[] }) {
   const link = useLinker();
-  const namespaceOf = ({ dimensions }: GpuHours) => dimensions.namespace ?? "–";
+  const manyClusters = rows.some(
+    ({ dimensions }) => dimensions.cluster !== rows[0]?.dimensions.cluster,
+  );
+  const namespaceOf = ({ dimensions }: GpuHours) =>
+    [manyClusters && dimensions.cluster, dimensions.namespace].filter(Boolean).join(" / ") || "–";
   const figure = (title: string, field: "allocated_hours" | "idle_hours"): Column<GpuHours> => ({
     title,
     numeric: true,

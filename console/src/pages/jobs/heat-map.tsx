@@ -1,11 +1,12 @@
 // Every card as a cell in its node's row. Blue is the value; red and amber mark a remark.
 import { useState } from "preact/hooks";
+import { distinguish } from "../../format/labels";
 import { formatValue, guessUnit, plural, type Unit } from "../../format/values";
 import { Button } from "../../ui";
-import { formatQuantity, keyOf, type Quantity } from "../shared/readings";
-import type { GpuCard } from "./cards";
+import { IDENTITY, NAME_OF, keyOf, pick, useLinker } from "../shared/identity";
+import { formatQuantity, type Quantity } from "../shared/readings";
+import { holderName, isInUse, type GpuCard } from "./cards";
 import { HOT_CELSIUS } from "./quantities";
-import { IDENTITY, cardName, useLinker } from "./scope";
 
 const NODES_AT_A_TIME = 48;
 const COOL_CELSIUS = 25;
@@ -40,18 +41,17 @@ export function HeatMap({ cards, quantity }: { cards: readonly GpuCard[]; quanti
     nodes.reduce((most, [, own]) => Math.max(most, own.length), 4),
   );
 
-  const cell = ({ key, labels, values, remark }: GpuCard) => {
+  const places = nodes.map(([, own]) => pick(own[0]?.labels ?? {}, IDENTITY.node));
+  const nodeNames = distinguish(places.map(NAME_OF.node), places);
+
+  const cell = (card: GpuCard) => {
+    const { key, name, labels, values, remark } = card;
     const value = values[quantity.name];
     const heat = Math.min(Math.max(((value ?? low) - low) / (high - low) || 0, 0), 1);
-    const holder = labels.training_job ?? "free";
-    const about = [cardName(labels), formatQuantity(quantity, value), holder, remark?.text ?? []]
+    const about = [name, formatQuantity(quantity, value), holderName(card), remark?.text ?? []]
       .flat()
       .join(" · ");
-    const look = remark
-      ? `marked-${remark.tone}`
-      : !labels.training_job && heat < 0.3
-        ? "free"
-        : "";
+    const look = remark ? `marked-${remark.tone}` : isInUse(card) || heat >= 0.3 ? "" : "free";
     return (
       <a
         key={key}
@@ -72,14 +72,13 @@ export function HeatMap({ cards, quantity }: { cards: readonly GpuCard[]; quanti
   return (
     <div class="stack">
       <div class="heat-map" style={{ "--columns": String(columns) }}>
-        {nodes.slice(0, limit).map(([key, own]) => {
-          const jobs = [...new Set(own.flatMap(({ labels }) => labels.training_job ?? []))].join(
-            ", ",
-          );
+        {nodes.slice(0, limit).map(([key, own], i) => {
+          const holders = [...new Set(own.map(holderName))];
+          const jobs = holders.filter((holder) => holder !== "free").join(", ");
           return (
             <div key={key} class="heat-node">
-              <a class="heat-name" href={link("node", own[0]?.labels)} title={jobs}>
-                <span class="line-name">{own[0]?.labels.node ?? "unknown node"}</span>
+              <a class="heat-name" href={link("node", places[i] ?? {})} title={jobs}>
+                <span class="line-name">{nodeNames[i]}</span>
                 <span class="line-name muted">{jobs || "free"}</span>
               </a>
               <div class="heat-cells">{own.map(cell)}</div>
@@ -92,7 +91,7 @@ export function HeatMap({ cards, quantity }: { cards: readonly GpuCard[]; quanti
           {formatQuantity(quantity, low)} <i class="ramp" /> {formatQuantity(quantity, high)}
         </span>
         <span>
-          <i class="marked-critical" /> hot or unhealthy
+          <i class="marked-critical" /> hot, unhealthy or missing
         </span>
         <span>
           <i class="marked-warning" /> out of step with its job

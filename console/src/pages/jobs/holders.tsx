@@ -1,8 +1,9 @@
 // Tables of jobs and of pods.
 import type { ComponentChildren } from "preact";
 import type { Span } from "../../api/prometheus";
-import { Badge, Table, type Column } from "../../ui";
+import { Table, type Column } from "../../ui";
 import { loadReadings, quantityColumn, type Reading } from "../shared/readings";
+import { ThingLink, namesOfReadings, namespaceColumn } from "../shared/thing-link";
 import {
   CPU,
   GPUS,
@@ -15,7 +16,6 @@ import {
   USE,
   namesOf,
 } from "./quantities";
-import { IDENTITY, useLinker } from "./scope";
 
 type Holder = "job" | "pod";
 
@@ -36,11 +36,7 @@ export function loadHolders(
     CPU,
     MEMORY,
   ]);
-  return loadReadings(
-    { level, quantities, identity: IDENTITY[level], matchers, endedBy: GPUS.name },
-    span,
-    signal,
-  );
+  return loadReadings({ level, quantities, matchers, endedBy: GPUS.name }, span, signal);
 }
 
 interface HolderTableProps {
@@ -52,28 +48,22 @@ interface HolderTableProps {
 }
 
 export function HolderTable({ level, rows, more = [], mark }: HolderTableProps) {
-  const link = useLinker();
-  const nameOf = ({ labels }: Reading) => (level === "job" ? labels.training_job : labels.pod);
-  const manyClusters = rows.some(({ labels }) => labels.cluster !== rows[0]?.labels.cluster);
-  const placeOf = ({ labels }: Reading) =>
-    level === "pod"
-      ? labels.node
-      : [manyClusters && labels.cluster, labels.namespace].filter(Boolean).join(" / ");
+  const names = namesOfReadings(level, rows);
+  const hasPods = rows.some(({ labels }) => labels.pod);
+  const nodeOf = ({ labels }: Reading) => labels.node;
+  const node = { title: "Node", wide: true, sort: nodeOf, cell: nodeOf };
   const wide = { wide: true };
   const columns: Column<Reading>[] = [
     {
-      title: level === "job" ? "Job" : "Pod",
-      sort: nameOf,
+      title: level === "job" ? "Job" : hasPods ? "Pod" : "Node",
+      sort: ({ key }) => names.get(key),
       cell: (row) => (
         <>
-          <a href={link(level, row.labels)}>
-            <strong>{nameOf(row)}</strong>
-          </a>{" "}
-          {row.ended && <Badge>ended</Badge>} {mark?.(row)}
+          <ThingLink kind={level} row={row} name={names.get(row.key)} /> {mark?.(row)}
         </>
       ),
     },
-    { title: level === "job" ? "Namespace" : "Node", wide: true, sort: placeOf, cell: placeOf },
+    ...(level === "job" ? [namespaceColumn(rows)] : hasPods ? [node] : []),
     quantityColumn(GPUS),
     quantityColumn(IDLE, wide),
     quantityColumn(USE, { meter: true }),
@@ -86,7 +76,7 @@ export function HolderTable({ level, rows, more = [], mark }: HolderTableProps) 
   ];
   return (
     <Table
-      label={level === "job" ? "Jobs" : "Pods"}
+      label={level === "job" ? "Jobs" : hasPods ? "Pods" : "Nodes"}
       rows={rows}
       rowKey={(row) => row.key}
       columns={columns}

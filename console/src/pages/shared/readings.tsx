@@ -3,7 +3,9 @@ import type { Labels } from "../../api/client";
 import { query, type Span } from "../../api/prometheus";
 import { compareText, matcher } from "../../format/labels";
 import { formatValue, guessUnit } from "../../format/values";
+import { untilNow } from "../../range";
 import type { Column, Tone } from "../../ui";
+import { identityOf, keyOf, type Kind } from "./identity";
 import { Meter } from "./meter";
 
 /** One job, pod, card or model. */
@@ -17,36 +19,43 @@ export interface Reading {
 }
 
 export interface ReadingQuery {
-  level: string;
+  level: Kind;
   quantities: readonly string[];
-  /** The labels that tell rows apart, in the order in which they sort. */
-  identity: readonly string[];
+  /** The labels that tell rows apart, if more than the level's own. */
+  identity?: readonly string[];
   matchers: readonly string[];
   /** If given, those that had this quantity earlier in the range are listed too. */
   endedBy?: string;
 }
-
-export const keyOf = (labels: Labels, identity: readonly string[]): string =>
-  identity.map((name) => labels[name] ?? "").join("\n");
 
 export const select = (metric: string, matchers: readonly string[]): string =>
   matchers.length > 0 ? `${metric}{${matchers.join(", ")}}` : metric;
 
 export async function loadReadings(
   asked: ReadingQuery,
-  span: Span,
+  range: Span,
   signal: AbortSignal,
 ): Promise<Reading[]> {
   const { level, quantities, identity, matchers, endedBy } = asked;
+  const span = untilNow(range);
   const names = matcher("__name__", `${level}:(${quantities.join("|")})`, "=~");
   const earlier = `last_over_time(${select(`${level}:${endedBy}`, matchers)}[${span.endMs - span.startMs}ms])`;
   const [present, past] = await Promise.all([
     query(select("", [names, ...matchers]), span.endMs, signal),
     endedBy ? query(earlier, span.endMs, signal) : undefined,
   ]);
+  const ownKey = (labels: Labels) => keyOf(labels, identity ?? identityOf(level, labels));
+  // Two series of one quantity are two things, though they differ only in some other label.
+  const [seen, ambiguous] = [new Set<string>(), new Set<string>()];
+  for (const { labels } of present.samples) {
+    const cell = `${labels.__name__}\n${ownKey(labels)}`;
+    if (seen.has(cell)) ambiguous.add(ownKey(labels));
+    seen.add(cell);
+  }
   const rows = new Map<string, Reading>();
   const rowOf = (labels: Labels, ended: boolean) => {
-    const key = keyOf(labels, identity);
+    const own = ownKey(labels);
+    const key = ambiguous.has(own) ? `${own}\n${JSON.stringify({ ...labels, __name__: "" })}` : own;
     const row = rows.get(key) ?? { key, labels, values: {}, ended };
     rows.set(key, row);
     return row;
