@@ -91,11 +91,19 @@ query::Timing SomeChecks(const Cadence& checks, Millis start, Millis end, int64_
   return query::Timing::Range(last - length / step * step, last, step);
 }
 
-// The series that pass the matchers, in order. A few checks are enough to find nearly all.
+// The series that pass the matchers, in order. If the rule has many, only those that a few of the
+// checks in `request` see.
 absl::StatusOr<std::vector<Labels>> FindChartSeries(const RuleQuerier& querier, const Rule& rule,
                                                     const query::Request& request,
+                                                    const query::Timing& few_checks,
                                                     std::span<const Matcher> matchers) {
-  ASSIGN_OR_RETURN(MeasuredSeries measured, querier.Measure(rule, request, nullptr));
+  constexpr size_t kManySeries = 50;
+  query::Request quick = request;
+  quick.timing = few_checks;
+  ASSIGN_OR_RETURN(MeasuredSeries measured, querier.Measure(rule, quick, nullptr));
+  if (measured.series.size() < kManySeries) {
+    ASSIGN_OR_RETURN(measured, querier.Measure(rule, request, nullptr));
+  }
   std::erase_if(measured.series, [&](const Labels& one) { return !MatchesAll(matchers, one); });
   std::ranges::sort(measured.series);
   return std::move(measured.series);
@@ -156,13 +164,14 @@ absl::StatusOr<v1::GetBandsResponse> BandsOver(const Alerting& alerting,
   constexpr int64_t kStepsToFindSeries = 200;
   constexpr int64_t kMaxChecksRead = 50'000;
   const ReplayLimits limits(environment.engine.options(), request.read, "reading the bands");
-  query::Request query = {.workspace = group.workspace,
-                          .timing = some_checks(kStepsToFindSeries),
-                          .read = limits.Read(),
-                          .max_steps = kMaxChecksRead + 1};
+  const query::Request query = {.workspace = group.workspace,
+                                .timing = some_checks(kMaxChecksRead),
+                                .read = limits.Read(),
+                                .max_steps = kMaxChecksRead + 1};
   const RuleQuerier everything(environment.engine, environment.source, environment.workspaces);
-  ASSIGN_OR_RETURN(std::vector<Labels> series,
-                   FindChartSeries(everything, rule, query, request.matchers));
+  ASSIGN_OR_RETURN(
+      std::vector<Labels> series,
+      FindChartSeries(everything, rule, query, some_checks(kStepsToFindSeries), request.matchers));
   v1::GetBandsResponse response;
   if (series.size() > BandsRequest::kMaxSeries) {
     response.set_series_left_out(static_cast<int32_t>(series.size() - BandsRequest::kMaxSeries));
@@ -174,7 +183,6 @@ absl::StatusOr<v1::GetBandsResponse> BandsOver(const Alerting& alerting,
   if (series.empty()) return response;
 
   PastBands past(environment, series, limits);
-  query.timing = some_checks(kMaxChecksRead);
   ASSIGN_OR_RETURN(const MeasuredSeries measured, past.querier().Measure(rule, query, nullptr));
   std::vector<SampleSpan> samples(series.size());
   for (size_t i = 0; i < measured.series.size(); ++i) {

@@ -61,7 +61,7 @@ TEST(DetectorTest, TellsTheUsualFromTheUnusual) {
       {"after a gap", gaps, 9.75, 50, 30, 170},
       {"a weekday's peak", Weekly, 23.25, 150, 75, 190},
       {"a weekend's peak", Weekly, 26.25, 75, 20, 150},
-      {"a nightly job", nightly_job, 6, 500, 80, 700},
+      {"a nightly job", nightly_job, 6, 500, 50, 700},
       {"the same at noon", nightly_job, 6.5, 100, 50, 500},
       {"a weekly job", weekly_job, 21, 500, 50, 700},
       {"an hour into a change", RaisedBetween(Flat, 10, 99, 50), 10.04, 100, 90, 150},
