@@ -9,7 +9,9 @@ incident:
 params:
   rate_window: {default: 5m, description: What rates of counters cover. At least two scrape intervals.}
   use_for: {default: 15m, description: How long a resource must be short.}
-  node_for: {default: 2m, description: How long a node must be not ready or under pressure.}
+  node_for: {default: 2m, description: "How long a node that runs a GPU job, or three nodes at once, must be not ready."}
+  node_grace: {default: 13m, description: How much longer any other node may be not ready.}
+  pressure_for: {default: 10m, description: How long a node must be under pressure.}
   node_cpu_percent: {default: 95, description: The use of a node's CPU that is too high.}
   node_memory_percent: {default: 95, description: The use of a node's memory that is too high.}
   node_disk_percent: {default: 90, description: The use of a file system that is too high.}
@@ -20,14 +22,15 @@ params:
   unused_for: {default: 6h, description: How long a request must be wasted.}
   restart_window: {default: 30m, description: What restarts and OOM kills are counted over.}
   restarts: {default: 3, description: The restarts within restart_window that make a loop.}
-  pending_for: {default: 30m, description: How long a pod may be pending.}
-  start_for: {default: 5m, description: How long a container may fail to get its image or configuration.}
+  restart_grace: {default: 15m, description: How long a new pod may restart while it waits for what it needs.}
+  pending_for: {default: 30m, description: "How long a pod may be pending, or run without being ready."}
+  start_for: {default: 15m, description: How long a container may fail to get its image or configuration.}
   control_for: {default: 10m, description: How long the control plane must be slow or failing.}
   leader_for: {default: 1m, description: How long etcd may be without a leader.}
   api_error_percent: {default: 5, description: The share of requests that the API server may fail.}
   api_seconds: {default: 1, description: The P99 of the API server that is too slow.}
   queue_depth: {default: 100, description: The items in a controller's queue that make a backlog.}
-  fsync_seconds: {default: 0.1, description: The P99 of etcd's fsync that is too slow.}
+  fsync_seconds: {default: 0.5, description: The P99 of etcd's fsync that is too slow.}
 
 rules:
   # ---- Nodes. ----
@@ -36,7 +39,7 @@ rules:
     labels: {resource: cpu}
     unit: percent
     help: The use of a machine's CPU, memory or a file system, under the labels of its node_exporter.
-    expr: 100 - 100 * avg by (cluster, node, instance) (rate(node_cpu_seconds_total{mode="idle"}[<<rate_window>>]))
+    expr: 100 - 100 * avg by (cluster, node, instance) (sum without (mode) (rate(node_cpu_seconds_total{mode=~"idle|iowait"}[<<rate_window>>])))
   - record: instance:used_percent
     labels: {resource: memory}
     expr: max by (cluster, node, instance) (100 - 100 * node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes)
@@ -65,6 +68,25 @@ rules:
         kube_pod_container_resource_requests{resource=~"cpu|memory|nvidia_com_gpu", node!=""}
         unless on (cluster, namespace, pod, uid) kube_pod_status_phase{phase=~"Succeeded|Failed"} == 1))
       / (max by (cluster, node, resource) (kube_node_status_allocatable) > 0)
+
+  # The taints are those of the autoscalers and of a cloud's notice that it takes a machine back.
+  - record: node:condition
+    help: Whether a `condition` of a node holds, unless the node is cordoned or being removed.
+    expr: |
+      max by (cluster, node, condition) (kube_node_status_condition{condition=~"Ready|.+Pressure", status="true"})
+      unless on (cluster, node) (
+        kube_node_spec_unschedulable == 1
+        or kube_node_spec_taint{key=~"ToBeDeletedByClusterAutoscaler|karpenter.sh/disrupt(ed|ion)|cloud.google.com/impending-node-termination|aws-node-termination-handler/.+"})
+  - record: node:long_not_ready
+    help: Each such node that has not been ready through node_grace. Always 0.
+    expr: |
+      max by (cluster, node) (max_over_time(kube_node_status_condition{condition="Ready", status="true"}[<<node_grace>>])) == 0
+      and on (cluster, node) last_over_time(node:condition{condition="Ready"}[1d] offset <<node_grace>>)
+  - record: node:ready
+    help: Whether such a node is ready. A new one has no value until it is, or until node_grace has passed.
+    expr: |
+      max without (condition) (node:condition{condition="Ready"}) and on (cluster, node) (
+        max_over_time(kube_node_status_condition{condition="Ready", status="true"}[<<node_grace>>]) == 1 or node:long_not_ready)
 
   # ---- Containers. cAdvisor's series without a container are totals and pause containers. ----
 
@@ -100,22 +122,39 @@ rules:
         kube_pod_container_status_last_terminated_reason{reason="OOMKilled"} == 1
           and ignoring (reason) increase(kube_pod_container_status_restarts_total[<<restart_window>>]) > 0
         or kube_pod_container_status_terminated_reason{reason="OOMKilled"} == 1
-          unless kube_pod_container_status_terminated_reason offset <<restart_window>> == 1
+          unless last_over_time(kube_pod_container_status_terminated_reason{reason="OOMKilled"}[1d] offset <<restart_window>>) == 1
         or increase(container_oom_events_total{container!~"|POD"}[<<restart_window>>]) > 0)
+  # On a new node, the pods that need the GPU driver fail until it is installed.
+  - record: container:restarted
+    help: Each container that has just restarted, in a pod older than restart_grace. Always 1.
+    expr: |
+      group by (cluster, namespace, pod, container) (
+        kube_pod_container_status_restarts_total > min_over_time(kube_pod_container_status_restarts_total[<<rate_window>>])
+        unless on (cluster, namespace, pod) time() - kube_pod_start_time < <<restart_grace>>)
   - record: kubernetes:problem
     labels: {problem: restarting}
     expr: |
       max by (cluster, namespace, pod, container) (
         kube_pod_container_status_restarts_total
         - min_over_time(kube_pod_container_status_restarts_total[<<restart_window>>])) >= <<restarts>>
+      and last_over_time(container:restarted[<<restart_window>>])
   - record: kubernetes:problem
     labels: {problem: cannot_start}
     expr: |
       group by (cluster, namespace, pod, container) (kube_pod_container_status_waiting_reason{
-        reason=~"ErrImagePull|ImagePullBackOff|InvalidImageName|CreateContainer(Config)?Error"} == 1)
+        reason=~"ErrImage(Never)?Pull|ImagePullBackOff|InvalidImageName|CreateContainer(Config)?Error"} == 1)
   - record: kubernetes:problem
     labels: {problem: pending}
     expr: group by (cluster, namespace, pod) (kube_pod_status_phase{phase="Pending"} == 1)
+  # A pod of a Job is not ready once one of its containers has finished.
+  - record: kubernetes:problem
+    labels: {problem: not_ready}
+    expr: |
+      group by (cluster, namespace, pod) (
+        kube_pod_status_ready{condition="true"} == 0
+        and on (cluster, namespace, pod, uid) kube_pod_status_phase{phase="Running"} == 1
+        unless on (cluster, namespace, pod) kube_pod_owner{owner_kind=~".*Job"}
+        unless on (cluster, namespace, pod) (kube_pod_info and on (cluster, node) kube_node_spec_unschedulable == 1))
   - record: kubernetes:problem
     labels: {problem: near_memory_limit}
     expr: max without (resource) (container:limit_used_percent{resource="memory"}) > <<limit_percent>>
@@ -195,10 +234,22 @@ rules:
           rate(apiserver_request_duration_seconds{verb!~"WATCH.*|CONNECT", subresource!~"log|exec|attach|portforward|proxy"}[<<rate_window>>])
           unless ignoring (le) rate(apiserver_request_duration_seconds_bucket{le="+Inf"}[<<rate_window>>]))), "buckets", "native", "buckets", ""))
 
+  - record: instance:etcd_fsync_p99_seconds
+    unit: seconds
+    help: The P99 of the time in which an etcd member syncs its log.
+    expr: |
+      histogram_quantile(0.99, sum by (cluster, instance, le) (
+        rate(etcd_disk_wal_fsync_duration_seconds_bucket[<<rate_window>>])
+        and ignoring (le) time() - max_over_time(timestamp(etcd_disk_wal_fsync_duration_seconds_bucket{le="+Inf"})[<<rate_window>>:15s]) <= <<rate_window>> / 2))
+      or histogram_quantile(0.99, sum by (cluster, instance) (
+        rate(etcd_disk_wal_fsync_duration_seconds[<<rate_window>>])
+        and time() - max_over_time(timestamp(etcd_disk_wal_fsync_duration_seconds)[<<rate_window>>:15s]) <= <<rate_window>> / 2))
+
   # ---- Alerts on nodes. ----
 
   - alert: KubernetesManyNodesNotReady
-    expr: sum by (cluster) (max by (cluster, node) (kube_node_status_condition{condition="Ready", status="true"}) == bool 0) >= 3
+    expr: sum by (cluster) (node:ready == bool 0) >= 3
+    for: <<node_for>>
     incident: {rank: 5, by: [cause, cluster]}
     labels: {severity: critical, cause: nodes}
     annotations:
@@ -206,7 +257,13 @@ rules:
       action: Look for what they share, such as a switch, a power feed or an upgrade.
 
   - alert: KubernetesNodeNotReady
-    expr: max by (cluster, node) (kube_node_status_condition{condition="Ready", status="true"}) == 0
+    expr: |
+      (node:ready and on (cluster, node) (
+        node:ready == 1
+        or node:long_not_ready
+        or max_over_time(node:requested_percent{resource="nvidia_com_gpu"}[<<node_grace>>]) > 0
+        or last_over_time(card:share[<<node_grace>>]))
+      ) == 0
     for: <<node_for>>
     incident:
       rank: 10
@@ -222,8 +279,8 @@ rules:
       action: Run `kubectl describe node`, and read the kubelet's log. Restart its jobs elsewhere if it stays down.
 
   - alert: KubernetesNodePressure
-    expr: max by (cluster, node, condition) (kube_node_status_condition{condition=~".+Pressure", status="true"}) == 1
-    for: <<node_for>>
+    expr: node:condition{condition!="Ready"} == 1
+    for: <<pressure_for>>
     incident: {rank: 36, by: [node, cluster]}
     labels: {severity: warning}
     annotations:
@@ -339,6 +396,23 @@ rules:
       summary: '{{ $labels.namespace }}/{{ $labels.pod }} has been pending for <<pending_for>>'
       action: Read its events. Usually no node has the GPUs, memory or tolerations that it asks for, or a quota is used up.
 
+  - alert: KubernetesPodNotReady
+    expr: |
+      (
+        pod:problem{problem="not_ready"} + 0
+        or pod:problem_gone{problem="not_ready"} + 0 and on (cluster, namespace, pod) kube_pod_status_ready{condition="true"} == 1
+      ) > 0
+    for: <<pending_for>>
+    incident:
+      rank: 68
+      caused_by:
+        - *dead_node
+        - {alerts: [KubernetesOomKilled, KubernetesContainerCannotStart, KubernetesRestartLoop], equal: [pod, namespace, cluster]}
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.namespace }}/{{ $labels.pod }} has run for <<pending_for>> without being ready'
+      action: Run `kubectl describe pod` to see which probe fails, and read the container's log.
+
   - alert: KubernetesNearMemoryLimit
     expr: |
       (
@@ -389,15 +463,19 @@ rules:
       summary: 'The etcd member {{ $labels.instance }} has no leader'
       action: Check that most members run and can reach each other. Nothing can be scheduled meanwhile.
 
+  # A P99 that only interpolation within a bucket puts over the limit is taken to be at the limit.
   - alert: EtcdSlowDisk
     expr: |
-      (histogram_quantile(0.99, sum by (cluster, instance, le) (
-        rate(etcd_disk_wal_fsync_duration_seconds_bucket[<<rate_window>>])
-        and ignoring (le) time() - max_over_time(timestamp(etcd_disk_wal_fsync_duration_seconds_bucket{le="+Inf"})[<<rate_window>>:15s]) <= <<rate_window>> / 2
-      )) or histogram_quantile(0.99, sum by (cluster, instance) (
-        rate(etcd_disk_wal_fsync_duration_seconds[<<rate_window>>])
-        and time() - max_over_time(timestamp(etcd_disk_wal_fsync_duration_seconds)[<<rate_window>>:15s]) <= <<rate_window>> / 2
-      ))) > <<fsync_seconds>>
+      (
+        instance:etcd_fsync_p99_seconds + 0 and on (cluster, instance)
+          sum by (cluster, instance) (
+            histogram_count_above(<<fsync_seconds>>, rate(etcd_disk_wal_fsync_duration_seconds_bucket[<<rate_window>>]))
+            or histogram_count_above(<<fsync_seconds>>, rate(etcd_disk_wal_fsync_duration_seconds[<<rate_window>>])))
+          > 0.01 * sum by (cluster, instance) (
+            histogram_count_above(-Inf, rate(etcd_disk_wal_fsync_duration_seconds_bucket[<<rate_window>>]))
+            or histogram_count_above(-Inf, rate(etcd_disk_wal_fsync_duration_seconds[<<rate_window>>])))
+        or clamp_max(instance:etcd_fsync_p99_seconds, <<fsync_seconds>>)
+      ) > <<fsync_seconds>>
     for: <<control_for>>
     incident: {rank: 2, by: [cause, cluster]}
     labels: {severity: warning, cause: control_plane}
@@ -449,13 +527,14 @@ rules:
       summary: 'The API server takes {{ $value | humanizeDuration }} to answer (P99)'
       action: Look for clients that list everything again and again, and check the disk of etcd.
 
+  # A binding fails now and then as pods and nodes go, so it takes more than one error a minute.
   - alert: KubernetesSchedulerErrors
     expr: |
       (
-        sum by (cluster) (rate(scheduler_schedule_attempts_total{result="error"}[<<rate_window>>])) > 0
+        sum by (cluster) (rate(scheduler_schedule_attempts_total{result="error"}[<<rate_window>>])) > 0.02
         or sum by (cluster) (rate(scheduler_schedule_attempts_total{result="error"}[<<rate_window>>]))
           unless on (cluster) kubernetes:replica_silent{component="scheduler"}
-      ) > 0
+      ) > 0.02
     for: <<control_for>>
     incident:
       rank: 6

@@ -9,7 +9,7 @@ params:
   window: {default: 10m, description: What failures are counted over.}
   trouble_for: {default: 5m, description: How long trouble must last.}
   storage_for: {default: 2m, description: How long the store may refuse samples.}
-  target_for: {default: 5m, description: How long a scrape target may be down.}
+  target_for: {default: 10m, description: How long a scrape target may be down.}
 
 # Each rule is one comparison, so that metrics which are missing are not taken for a recovery.
 rules:
@@ -154,8 +154,24 @@ rules:
       summary: '{{ $value }} alert(s) fire with no one to tell'
       action: Give their rules or packs a `notify`, or the route a receiver.
 
+  - record: node:leaving
+    help: Each Kubernetes node that is cordoned or being removed. Always 1.
+    expr: |
+      group by (cluster, node) (
+        kube_node_spec_unschedulable == 1
+        or kube_node_spec_taint{key=~"ToBeDeletedByClusterAutoscaler|karpenter.sh/disrupt(ed|ion)|cloud.google.com/impending-node-termination|aws-node-termination-handler/.+"})
+
+  # Not for a pod that has yet to start or has ended, nor on a node that is cordoned or being removed.
+  # kube-prometheus names a node's exporter after the node.
   - alert: TargetDown
-    expr: up == 0
+    expr: |
+      (
+        up unless on (cluster, job, instance) (
+          up == 0 and on (cluster, namespace, pod) kube_pod_status_phase{phase=~"Pending|Succeeded|Failed"} == 1
+          or up == 0 and on (cluster, node) node:leaving
+          or up == 0 and on (cluster, instance) label_replace(node:leaving, "instance", "$1", "node", "(.+)")
+          or up == 0 and on (cluster, namespace, pod) (kube_pod_info and on (cluster, node) node:leaving))
+      ) == 0
     for: <<target_for>>
     incident:
       rank: 23

@@ -7,6 +7,7 @@ tests:
       - {series: 'apiserver_request_duration_seconds{cluster="native", verb="GET"}', values: *slow}
       - {series: 'apiserver_request_duration_seconds{cluster="native", verb="WATCH"}', values: "{{}}+{{count:60 offset:9 buckets:[60]}}x3"}
       - {series: 'etcd_disk_wal_fsync_duration_seconds{cluster="both"}', values: *slow}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="both", le="4"}', values: 0x3}
       - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="both", le="5"}', values: 0+60x3}
       - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{cluster="both", le="+Inf"}', values: 0+60x3}
       - {series: 'apiserver_request_duration_seconds{cluster="both", verb="GET"}', values: *slow}

@@ -2,13 +2,13 @@
 packs:
   - name: gpu
   - name: kubernetes
-    params: {use_for: 1m, node_for: 1m, unused_for: 1m, pending_for: 2m, start_for: 1m, control_for: 1m, rate_window: 2m, restart_window: 3m}
+    params: {use_for: 1m, node_for: 1m, node_grace: 3m, pressure_for: 1m, restart_grace: 4m, unused_for: 1m, pending_for: 2m, start_for: 1m, control_for: 1m, rate_window: 2m, restart_window: 3m}
 tests:
   - name: nodes that are not ready or under pressure
     input_series:
       - {series: 'kube_node_status_condition{node="a", condition="Ready", status="true"}', values: 1 0 0 0}
-      - {series: 'kube_node_status_condition{node="b", condition="Ready", status="true"}', values: 1 1 1 0}
-      - {series: 'kube_node_status_condition{node="c", condition="Ready", status="true"}', values: 1 1 1 0}
+      - {series: 'kube_node_status_condition{node="b", condition="Ready", status="true"}', values: 1 1 0}
+      - {series: 'kube_node_status_condition{node="c", condition="Ready", status="true"}', values: 1 1 0}
       - {series: 'kube_node_status_condition{node="d", condition="DiskPressure", status="true"}', values: 0 1 1}
       - {series: 'DCGM_FI_DEV_GPU_UTIL{Hostname="a", gpu="0", pod="w"}', values: 90 stale}
     alert_rule_test:
@@ -28,6 +28,45 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {node: d, condition: DiskPressure, severity: warning}
+
+  - name: a drain, a scale-down, a new node and a short reboot are quiet; a node that stays down is not
+    input_series:
+      - {series: 'kube_node_status_condition{node="drained", condition="Ready", status="true"}', values: 1 0x5}
+      - {series: 'kube_node_status_condition{node="drained", condition="DiskPressure", status="true"}', values: 1x6}
+      - {series: 'kube_node_spec_unschedulable{node="drained"}', values: 1x6}
+      - {series: 'kube_node_status_condition{node="surplus", condition="Ready", status="true"}', values: 1 0x5}
+      - {series: 'kube_node_spec_taint{node="surplus", key="ToBeDeletedByClusterAutoscaler"}', values: 1x6}
+      - {series: 'kube_node_status_condition{node="new", condition="Ready", status="true"}', values: 0x2 1x3}
+      - {series: 'kube_node_status_condition{node="rebooted", condition="Ready", status="true"}', values: 1 0 0 1x3}
+      - {series: 'kube_node_status_condition{node="dead", condition="Ready", status="true"}', values: 1 0x5}
+      - {series: 'kube_pod_container_status_restarts_total{pod="waits-for-driver", container="c"}', values: 0 3 5x4}
+      - {series: 'kube_pod_start_time{pod="waits-for-driver"}', values: 0x6}
+    promql_expr_test:
+      - expr: count by (alertname, node) (last_over_time(ALERTS{alertstate="firing"}[10m]))
+        eval_time: 6m
+        exp_samples: [{labels: '{alertname="KubernetesNodeNotReady", node="dead"}', value: 1}]
+
+  - name: a pod that runs without being ready, unless it belongs to a Job
+    input_series:
+      - {series: 'kube_pod_status_ready{pod="web", condition="true"}', values: 0}
+      - {series: 'kube_pod_status_phase{pod="web", phase="Running"}', values: 1}
+      - {series: 'kube_pod_status_ready{pod="batch", condition="true"}', values: 0}
+      - {series: 'kube_pod_status_phase{pod="batch", phase="Running"}', values: 1}
+      - {series: 'kube_pod_owner{pod="batch", owner_kind="Job", owner_name="j"}', values: 1}
+    alert_rule_test:
+      - {alertname: KubernetesPodNotReady, eval_time: 1m, exp_alerts: []}
+      - alertname: KubernetesPodNotReady
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {pod: web, problem: not_ready, severity: warning}
+
+  - name: syncs that lie in the bucket of the limit are not known to be slow
+    input_series:
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{le="0.256"}', values: 0x2}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{le="0.512"}', values: 0+100x2}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{le="+Inf"}', values: 0+100x2}
+    alert_rule_test:
+      - {alertname: EtcdSlowDisk, eval_time: 2m, exp_alerts: []}
 
   - name: the use of a node, and what its pods request
     input_series:
@@ -133,7 +172,7 @@ tests:
       - {series: 'etcd_server_has_leader', values: 1 1 0}
       - {series: 'etcd_mvcc_db_total_size_in_bytes', values: 10 10 90}
       - {series: 'etcd_server_quota_backend_bytes', values: 100}
-      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{le="0.01"}', values: 0 100 100 100}
+      - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{le="0.5"}', values: 0 100 100 100}
       - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{le="1"}', values: 0+100x3}
       - {series: 'etcd_disk_wal_fsync_duration_seconds_bucket{le="+Inf"}', values: 0+100x3}
       - {series: 'apiserver_request_total{code="200"}', values: 0+100x3}

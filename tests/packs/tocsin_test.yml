@@ -89,6 +89,22 @@ tests:
         exp_alerts:
           - exp_labels: {job: dcgm, instance: "n:9400", severity: warning}
 
+  - name: a target may be down while its pod starts, or while its node is cordoned
+    input_series:
+      - {series: 'up{job="a", instance="starting", pod="p"}', values: 0}
+      - {series: 'kube_pod_status_phase{pod="p", phase="Pending"}', values: 1}
+      - {series: 'kube_node_spec_unschedulable{node="n"}', values: 1}
+      - {series: 'up{job="a", instance="by-label", node="n"}', values: 0}
+      - {series: 'up{job="a", instance="n"}', values: 0}
+      - {series: 'up{job="a", instance="by-pod", pod="q"}', values: 0}
+      - {series: 'kube_pod_info{pod="q", node="n"}', values: 1}
+      - {series: 'up{job="a", instance="broken", node="m"}', values: 0}
+    alert_rule_test:
+      - alertname: TargetDown
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: a, instance: broken, node: m, severity: warning}
+
   - name: refused series name their cause, unless it is in another workspace
     input_series:
       - series: 'tocsin_storage_refused_series{limit="max-series", workspace="default", metric="requests_total", label="request_id", sender_job="api"}'
