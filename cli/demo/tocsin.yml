@@ -10,7 +10,7 @@ notifiers:
 packs:
   - &pack {name: kubernetes, notify: [demo-team], interval: 15s, query_offset: 2s}
   - {<<: *pack, name: tocsin}
-  - {<<: *pack, name: gpu, params: {hot_for: 15s}}
+  - {<<: *pack, name: gpu, params: {hot_for: 15s, prices: {H100: 2.5}}}
   - {<<: *pack, name: training, params: {progress_window: 15s, hang_after: 30s, hang_patience: 30s, hang_for: 0s, straggler_for: 15s}}
   - {<<: *pack, name: inference, params: {rate_window: 45s, latency_for: 0s, kv_cache_for: 90s}}
 rule_templates:

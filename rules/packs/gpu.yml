@@ -14,11 +14,13 @@ params:
   idle_percent: {default: 5, description: A card whose use is below this is idle.}
   idle_window: {default: 30m, description: How long a card must have been idle on average.}
   fault_window: {default: 15m, description: How long an XID or a new error counts against a card or a port.}
+  error_memory: {default: 1d, description: The longest gap in the data after which a card's old errors are still known.}
   corrected_errors: {default: 100, description: Single-bit errors within fault_window that deserve a ticket.}
   link_errors: {default: 100, description: Errors of a link within fault_window that count as degraded.}
   missing_window: {default: 6h, description: How long a card or a port that has gone is remembered.}
   missing_for: {default: 2m, description: How long a card or a port must be gone.}
-  silent_for: {default: 5m, description: "How long a node must report no card, or fewer than it should."}
+  silent_for: {default: 10m, description: How long a node must report no card.}
+  count_for: {default: 5m, description: How long a node must report fewer cards than it should.}
   cards_per_node: {default: 0, description: The cards that every GPU node should have. 0 means as many as it has had.}
   hot_celsius: {default: 85, description: The temperature of a warning.}
   too_hot_celsius: {default: 92, description: The temperature that is critical.}
@@ -28,6 +30,10 @@ params:
   memory_window: {default: 15m, description: What the P95 covers. The forecast needs growth in two such windows.}
   memory_horizon: {default: 1h, description: How far the forecast looks ahead.}
   memory_for: {default: 10m, description: How long memory must be high or growing.}
+  prices:
+    {type: lookup, metric: "gpu:model", label: model, default: "",
+     description: "What a card costs an hour, by words of its model's name, such as H100=2.5, A100 80GB=1.8, default=1."}
+  currency: {default: USD, description: The currency of the prices.}
 
 rules:
   # ---- Readings: every exporter's spelling of a card becomes (cluster, node, uuid). ----
@@ -39,13 +45,13 @@ rules:
       max by (cluster, node, uuid, GPU_I_ID, field, xid) (
         label_replace(label_join(label_replace(label_join(
             label_replace(
-              {__name__=~"DCGM_FI_DEV_(GPU_UTIL(_RATIO)?|MEM_COPY_UTIL|FB_(USED|FREE|USED_PERCENT|USED_RATIO)|POWER_USAGE|(GPU|MEMORY|SLOWDOWN)_TEMP|XID_ERRORS?|ROW_REMAP_(FAILURE|PENDING)|(UN)?CORRECTABLE_REMAPPED_ROWS|ECC_[SD]BE_VOL_TOTAL|PCIE_REPLAY_COUNTER|NVLINK_(CRC_FLIT|RECOVERY)_ERROR_COUNT_TOTAL|CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS)|DCGM_FI_PROF_((GR_ENGINE|SM|DRAM|PIPE_TENSOR)_ACTIVE|SM_UTIL_RATIO)|DCGM_EXP_(GPU_HEALTH_STATUS|XID_ERRORS_COUNT)"}
+              {__name__=~"DCGM_FI_DEV_(GPU_UTIL(_RATIO)?|MEM_COPY_UTIL|MEMORY_UTIL_RATIO|FB_(USED|FREE|USED_PERCENT|USED_RATIO)|POWER_USAGE|BOARD_POWER_WATTS|(GPU|MEMORY)_TEMP(_CELSIUS)?|SLOWDOWN_TEMP|GPU_TEMP_SLOWDOWN_CELSIUS|GPU_THERMAL_THROTTLE_SECONDS_TOTAL|XID_ERRORS?|ROW_REMAP_(FAILURE|FAILED|PENDING|(UN)?CORRECTABLE_TOTAL)|(UN)?CORRECTABLE_REMAPPED_ROWS|ECC_[SD]BE_VOL_TOTAL|PCIE_REPLAY_(COUNTER|TOTAL)|NVLINK_((CRC_FLIT|RECOVERY)_ERROR(_COUNT)?|CRC_ERROR|RECOVERY)_TOTAL|CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS)|DCGM_FI_PROF_((GR_ENGINE|SM|DRAM|PIPE_TENSOR)_ACTIVE|(GR_ENGINE|SM|DRAM|TENSOR)_UTIL_RATIO)|DCGM_EXP_(GPU_HEALTH_STATUS|XID_ERRORS_(COUNT|TOTAL))"}
                 < 2147483632,
               "field", "$1", "__name__", "DCGM_(?:FI_DEV|FI_PROF|EXP)_(.+)")
           or
             # Real values of these pass DCGM's 32-bit marker for "blank".
             label_replace(
-              {__name__=~"DCGM_FI_PROF_(PCIE|NVLINK)_[RT]X_BYTES|DCGM_FI_DEV_THERMAL_VIOLATION"} < 140737488355328,
+              {__name__=~"DCGM_FI_PROF_(PCIE|NVLINK)_[RT]X_BYTES|DCGM_FI_DEV_(THERMAL_VIOLATION|FB_(USED|FREE)_BYTES)"} < 140737488355328,
               "field", "$1", "__name__", "DCGM_FI_(?:DEV|PROF)_(.+)")
           or
             label_replace(
@@ -54,21 +60,23 @@ rules:
           or
             # A sender that stops without stale markers still shows its last values for five minutes.
             label_replace(
-              (time() - (timestamp(DCGM_FI_DEV_GPU_UTIL) or timestamp(DCGM_FI_DEV_GPU_TEMP) or timestamp(nvidia_smi_temperature_gpu)) > <<rate_window>> / 2)
-                unless {__name__=~"DCGM_FI_DEV_GPU_(UTIL|TEMP)"} >= 2147483632,
+              (time() - (timestamp(DCGM_FI_DEV_GPU_UTIL) or timestamp(DCGM_FI_DEV_GPU_UTIL_RATIO) or timestamp(DCGM_FI_DEV_GPU_TEMP)
+                or timestamp(DCGM_FI_DEV_GPU_TEMP_CELSIUS) or timestamp(nvidia_smi_temperature_gpu)) > <<rate_window>> / 2)
+                unless {__name__=~"DCGM_FI_DEV_GPU_(UTIL(_RATIO)?|TEMP(_CELSIUS)?)"} >= 2147483632,
               "field", "silent_seconds", "", "")
           or
             label_replace(
-              timestamp(DCGM_FI_DEV_GPU_UTIL) or timestamp(DCGM_FI_DEV_GPU_TEMP) or timestamp(nvidia_smi_temperature_gpu),
+              timestamp(DCGM_FI_DEV_GPU_UTIL) or timestamp(DCGM_FI_DEV_GPU_UTIL_RATIO) or timestamp(DCGM_FI_DEV_GPU_TEMP)
+                or timestamp(DCGM_FI_DEV_GPU_TEMP_CELSIUS) or timestamp(nvidia_smi_temperature_gpu),
               "field", "sample_seconds", "", "")
           or
-            # The XID gauge keeps its last code, so a code is news only if it was not there before.
+            # For a card that the pack sees for the first time: a code that its gauge did not have before.
             label_replace(
               count_values by (cluster, node, kubernetes_node, hostname, Hostname, NodeName, host, InstanceId, instance, UUID, uuid, gpu) ("xid",
                 {__name__=~"DCGM_FI_DEV_XID_ERRORS?"} > 0 < 2147483632)
               unless on (cluster, node, hostname, Hostname, instance, UUID, gpu, xid)
               count_values by (cluster, node, hostname, Hostname, instance, UUID, gpu) ("xid",
-                last_over_time({__name__=~"DCGM_FI_DEV_XID_ERRORS?"}[10m] offset <<fault_window>>)),
+                last_over_time({__name__=~"DCGM_FI_DEV_XID_ERRORS?"}[10m] offset <<fault_window>>) > 0),
               "field", "new_xid", "", ""),
           "node", ";", "node", "kubernetes_node", "hostname", "Hostname", "NodeName", "host", "InstanceId", "instance"),
           "node", "$1", "node", ";*([^;]*).*"),
@@ -90,7 +98,7 @@ rules:
           ) (
             nvidia_smi_gpu_info
             or on (cluster, node, instance, uuid, UUID, gpu)
-            {__name__=~"DCGM_FI_DEV_(GPU_UTIL|GPU_TEMP|FB_USED)|nvidia_smi_(utilization_gpu|memory_used|temperature_gpu|power_draw)(_ratio|_bytes|_watts)?"}
+            {__name__=~"DCGM_FI_DEV_(GPU_UTIL(_RATIO)?|GPU_TEMP(_CELSIUS)?|FB_USED(_BYTES)?)|nvidia_smi_(utilization_gpu|memory_used|temperature_gpu|power_draw)(_ratio|_bytes|_watts)?"}
             or
             {__name__=~"DCGM_(FI|EXP)_.+", gpu!="", gpu_uuid=""}
           ),
@@ -109,6 +117,18 @@ rules:
             "jobset_sigs_k8s_io_jobset_name", "volcano_sh_job_name", "ray_io_cluster"),
           "training_job", "$1", "training_job", ";*([^;]*).*"))
       and on (cluster, node, uuid) gpu:reading
+
+  - record: node:exporter
+    help: The target that reports a node's cards. Always 1.
+    expr: |
+      group by (cluster, node, job, instance) (label_replace(label_join(
+          group by (cluster, job, instance, node, kubernetes_node, hostname, Hostname, NodeName, host, InstanceId) (
+            {__name__=~"DCGM_FI_DEV_(GPU_UTIL(_RATIO)?|GPU_TEMP(_CELSIUS)?|FB_USED(_BYTES)?)|nvidia_smi_memory_used(_bytes)?", gpu=~"0|"}),
+        "node", ";", "node", "kubernetes_node", "hostname", "Hostname", "NodeName", "host", "InstanceId", "instance"),
+        "node", "$1", "node", ";*([^;]*).*"))
+  - record: node:scraped
+    help: The same, where the target has an `up` series. Always 1.
+    expr: node:exporter and on (cluster, job, instance) up
 
   # ---- Who holds what. ----
 
@@ -130,7 +150,7 @@ rules:
     help: The GPUs that Kubernetes has given to a pod that has started and not ended.
     expr: |
       sum by (cluster, namespace, pod) (max by (cluster, namespace, pod, container) (
-        {__name__=~"kube_pod_container_resource_(limits|requests)", resource="nvidia_com_gpu"} > 0
+        {__name__=~"kube_pod_container_resource_(limits|requests)", resource=~"nvidia_com_gpu(_shared)?"} > 0
         unless on (cluster, namespace, pod, uid) kube_pod_status_phase{phase=~"Pending|Succeeded|Failed"} == 1))
 
   # topk leaves one name for a pod, even while its old and its new uid are both known.
@@ -139,6 +159,8 @@ rules:
     expr: |
       topk by (cluster, namespace, pod) (1, group by (cluster, namespace, pod, training_job) (
           gpu:claim{pod!="", training_job!=""}
+        or on (cluster, namespace, pod)
+          (last_over_time(gpu:claim{pod!="", training_job!=""}[<<missing_window>>]) and on (cluster, namespace, pod) pod:gpus_requested)
         or on (cluster, namespace, pod)
           label_replace(label_join(
             kube_pod_labels{label_<<job_label>>!=""}
@@ -214,41 +236,103 @@ rules:
     help: The physical cards that a node reports.
     expr: count by (cluster, node) (gpu:present)
 
+  # The taints are those of the autoscalers and of a cloud's notice that it takes a machine back.
+  - record: node:maintenance
+    help: Each node that has been drained, is being removed, or has its MIG slices changed. Always 1.
+    expr: |
+      group by (cluster, node) (
+        kube_node_spec_unschedulable == 1 unless on (cluster, node) (pod:info and on (cluster, namespace, pod) pod:gpus_requested)
+        or kube_node_spec_taint{key=~"ToBeDeletedByClusterAutoscaler|karpenter.sh/disrupt(ed|ion)|cloud.google.com/impending-node-termination|aws-node-termination-handler/.+"}
+        or kube_node_labels{label_nvidia_com_mig_config_state=~"pending|rebooting"})
+
+  - record: gpu:gone
+    help: Each card that has reported within missing_window, and does not now. Always 1.
+    expr: last_over_time(gpu:present[<<missing_window>>]) unless on (cluster, node, uuid) gpu:present
+
   # The count tells a card that is gone from one that was replaced.
   - record: gpu:missing
     help: Each card that has stopped reporting while others of its node go on. Always 1.
-    expr: |
-      last_over_time(gpu:present[<<missing_window>>])
-      unless on (cluster, node, uuid) gpu:present
-      and on (cluster, node) node:gpus < max_over_time(node:gpus[<<missing_window>>])
+    expr: gpu:gone and on (cluster, node) node:gpus < max_over_time(node:gpus[<<missing_window>>])
 
-  - record: card:missing
-    help: Each missing card, with the pod that held it if that still runs. Always 1.
+  # Without kube-state-metrics, a node has left once its target is removed while the job has others.
+  - record: gpu:silent
+    help: Each card of a node that reports none, and has neither left nor changed its name. Always 1.
     expr: |
-      last_over_time(card:info{training_job!=""}[<<missing_window>>])
-        and on (cluster, node, uuid) gpu:missing
-        and on (cluster, namespace, training_job, pod) pod:info
-      or on (cluster, node, uuid) gpu:missing
+      gpu:gone
+      unless on (cluster, node) node:gpus
+      unless on (cluster, uuid) gpu:present{uuid=~"GPU-.+"}
+      unless on (cluster, node) (
+        last_over_time(kube_node_info[<<missing_window>>]) unless on (cluster, node) kube_node_info
+          unless on (cluster) up{job=~".*kube-state-metrics.*"} == 0)
+      unless on (cluster, node) (
+        last_over_time(node:scraped[<<missing_window>>]) and on (cluster, job) up
+          unless on (cluster, node) (last_over_time(node:scraped[<<missing_window>>]) and on (cluster, job, instance) up)
+          unless on (cluster, node) kube_node_info)
+
+  - record: card:past_holder
+    help: Each missing or silent card, with each holder that it had within missing_window. Always 1.
+    expr: |
+      last_over_time(card:info{training_job!=""}[<<missing_window>>]) and on (cluster, node, uuid) (gpu:missing or gpu:silent)
+  # Without kube-state-metrics, the pods of a silent node are taken to run while their job does.
+  - record: card:missing
+    help: Each missing or silent card, with the pod that held it if that still runs. Always 1.
+    expr: |
+      card:past_holder and on (cluster, namespace, training_job, pod) pod:info
+      or on (cluster, node, uuid) topk by (cluster, node, uuid) (1,
+        card:past_holder and on (cluster, node, uuid) gpu:silent and on (cluster, namespace, training_job) card:info
+          unless on (cluster) pod:gpus_requested)
+      or on (cluster, node, uuid) (gpu:missing or gpu:silent)
+
+  - record: pod:gpus_unnamed
+    help: The cards that a pod was given, beyond those that the exporter names it for.
+    expr: |
+      pod:info * on (cluster, namespace, pod) group_left () (
+        pod:gpus_requested - (count by (cluster, namespace, pod) (gpu:holder) or 0 * pod:gpus_requested) > 0)
+
+  # With time-slicing, a node offers each card several times, and the exporter names one of its pods.
+  - record: node:time_sliced
+    help: Each node whose pods share cards without the exporter saying how. Always 1.
+    expr: |
+      group by (cluster, node) (
+        pod:gpus_unnamed and on (cluster, node)
+          sum by (cluster, node) (max by (cluster, node, resource) (kube_node_status_capacity{resource=~"nvidia_com_gpu(_shared)?"})) >= 2 * node:gpus
+        or (pod:gpus_unnamed == on (cluster, namespace, pod) group_left pod:gpus_requested
+          and on (cluster, node) node:gpus
+          unless on (cluster, node) kube_node_status_capacity{resource=~"nvidia_com_gpu(_shared)?"}))
+      unless on (cluster, node) gpu:missing
+
+  - record: pod:gpus_time_sliced
+    unit: gpus
+    help: A pod's part of the cards of such a node, by its request.
+    expr: |
+      pod:info * on (cluster, namespace, pod) group_left () pod:gpus_requested
+      * on (cluster, node) group_left () clamp_max(
+        node:gpus * node:time_sliced / sum by (cluster, node) (pod:info * on (cluster, namespace, pod) group_left () pod:gpus_requested), 1)
 
   # A request counts only in a job whose cards the exporter has named, which not every exporter does.
   - record: pod:gpus_missing
     help: The cards that a pod was given and that do not report.
     expr: |
-      pod:info * on (cluster, namespace, pod) group_left () (
-          pod:gpus_requested - (count by (cluster, namespace, pod) (gpu:holder) or 0 * pod:gpus_requested) > 0)
+      (pod:gpus_unnamed unless on (cluster, node) node:time_sliced)
         and on (cluster, namespace, training_job) last_over_time(card:info[<<fault_window>>])
       or on (cluster, namespace, training_job, pod) count by (cluster, namespace, training_job, pod, node) (card:missing{training_job!=""})
 
   # ---- The quantities of a card, and their roll-ups. A job counts each physical card once. ----
 
+  # GPU_UTIL_RATIO is from 0 to 1 in the exporters that give memory in bytes. In those before, it is
+  # another name for the percentage.
   - record: card:gpu_utilization_percent
     unit: percent
     help: Time in which a kernel ran.
     expr: |
       avg without (GPU_I_ID) (gpu:holder * on (cluster, node, uuid, GPU_I_ID) group_left max without (field) (
-        100 * gpu:reading{field="GR_ENGINE_ACTIVE", GPU_I_ID!=""}
-        or ignoring (field) gpu:reading{field=~"GPU_UTIL(_RATIO)?|utilization_gpu"}
-        or ignoring (field) 100 * gpu:reading{field=~"utilization_gpu_ratio|GR_ENGINE_ACTIVE"}))
+        100 * gpu:reading{field=~"GR_ENGINE_(ACTIVE|UTIL_RATIO)", GPU_I_ID!=""}
+        or ignoring (field) gpu:reading{field=~"GPU_UTIL|utilization_gpu"}
+        or ignoring (field) (
+          (gpu:reading{field="GPU_UTIL_RATIO"} > 1 or gpu:reading{field="GPU_UTIL_RATIO"} and ignoring (field) gpu:reading{field="FB_USED"})
+          unless ignoring (field) gpu:reading{field="FB_USED_BYTES"})
+        or ignoring (field) clamp_max(100 * gpu:reading{field=~"GPU_UTIL_RATIO|utilization_gpu_ratio"}, 100)
+        or ignoring (field) 100 * gpu:reading{field=~"GR_ENGINE_(ACTIVE|UTIL_RATIO)"}))
   - record: pod:gpu_utilization_percent
     unit: percent
     help: Time in which a kernel ran, the mean of a pod's cards.
@@ -282,7 +366,7 @@ rules:
     help: Activity of the tensor cores.
     expr: |
       avg without (GPU_I_ID) (gpu:holder * on (cluster, node, uuid, GPU_I_ID) group_left max without (field) (
-        100 * gpu:reading{field="PIPE_TENSOR_ACTIVE"}))
+        100 * gpu:reading{field=~"PIPE_TENSOR_ACTIVE|TENSOR_UTIL_RATIO"}))
   - record: pod:tensor_active_percent
     unit: percent
     help: Activity of the tensor cores, the mean of a pod's cards.
@@ -299,7 +383,8 @@ rules:
     help: Traffic on the GPU's memory interface.
     expr: |
       avg without (GPU_I_ID) (gpu:holder * on (cluster, node, uuid, GPU_I_ID) group_left max without (field) (
-        100 * gpu:reading{field=~"DRAM_ACTIVE|utilization_memory_ratio"}
+        100 * gpu:reading{field=~"DRAM_(ACTIVE|UTIL_RATIO)|utilization_memory_ratio"}
+        or ignoring (field) 100 * gpu:reading{field="MEMORY_UTIL_RATIO"}
         or ignoring (field) gpu:reading{field=~"MEM_COPY_UTIL|utilization_memory"}))
   - record: pod:memory_interface_percent
     unit: percent
@@ -318,14 +403,14 @@ rules:
     expr: |
       sum without (GPU_I_ID) (gpu:holder * on (cluster, node, uuid, GPU_I_ID) group_left max without (field) (
         2^20 * gpu:reading{field=~"FB_USED|memory_used"}
-        or ignoring (field) gpu:reading{field="memory_used_bytes"}))
+        or ignoring (field) gpu:reading{field=~"FB_USED_BYTES|memory_used_bytes"}))
   - record: card:gpu_memory_usable_bytes
     unit: bytes
     help: GPU memory in use or free, which leaves out what the driver reserves.
     expr: |
       card:gpu_memory_used_bytes + sum without (GPU_I_ID) (gpu:holder * on (cluster, node, uuid, GPU_I_ID) group_left max without (field) (
         2^20 * gpu:reading{field=~"FB_FREE|memory_free"}
-        or ignoring (field) gpu:reading{field="memory_free_bytes"}))
+        or ignoring (field) gpu:reading{field=~"FB_FREE_BYTES|memory_free_bytes"}))
       or sum without (GPU_I_ID) (gpu:holder * on (cluster, node, uuid, GPU_I_ID) group_left max without (field) (
         2^20 * gpu:reading{field="memory_total"}
         or ignoring (field) gpu:reading{field="memory_total_bytes"}))
@@ -356,7 +441,7 @@ rules:
     help: Power drawn.
     expr: |
       card:info * on (cluster, node, uuid) group_left
-      max by (cluster, node, uuid) (gpu:reading{field=~"POWER_USAGE|power_draw(_watts)?"})
+      max by (cluster, node, uuid) (gpu:reading{field=~"POWER_USAGE|BOARD_POWER_WATTS|power_draw(_watts)?"})
   - record: pod:power_watts
     unit: watts
     help: Power drawn, the sum over a pod's cards.
@@ -373,7 +458,7 @@ rules:
     help: Temperature of the GPU or of its memory.
     expr: |
       card:info * on (cluster, node, uuid) group_left
-      max by (cluster, node, uuid) (gpu:reading{field=~"(GPU|MEMORY)_TEMP|temperature_(gpu|memory)"})
+      max by (cluster, node, uuid) (gpu:reading{field=~"(GPU|MEMORY)_TEMP(_CELSIUS)?|temperature_(gpu|memory)"})
   - record: pod:temperature_celsius
     unit: celsius
     help: Temperature of the GPU or of its memory, the highest of a pod's cards.
@@ -472,7 +557,8 @@ rules:
     unit: gpus
     help: The cards that a pod holds, those that are missing too.
     expr: |
-      sum by (cluster, namespace, training_job, pod, node) (card:share or pod:gpus_missing)
+      pod:gpus_time_sliced
+      or sum by (cluster, namespace, training_job, pod, node) (card:share or pod:gpus_missing)
       or on (cluster, namespace, pod) pod:info * on (cluster, namespace, pod) group_left pod:gpus_requested
   - record: job:gpus_allocated
     unit: gpus
@@ -481,42 +567,122 @@ rules:
   - record: pod:gpus_idle
     unit: gpus
     help: The cards of a pod that do next to nothing.
-    expr: sum without (gpu, uuid, model) (card:share * card:gpu_idle)
+    expr: |
+      pod:gpus_time_sliced * on (cluster, node) group_left avg by (cluster, node) (card:gpu_idle{training_job!=""})
+      or sum without (gpu, uuid, model) (card:share * card:gpu_idle)
   - record: job:gpus_idle
     unit: gpus
     help: The cards of a job that do next to nothing.
     expr: sum by (cluster, namespace, training_job) (pod:gpus_idle)
 
+  # ---- Cost. Without `prices`, there is none of these series but the first. ----
+
+  - record: gpu:model
+    help: Each model of card. Always 1.
+    expr: group by (model) (gpu:present or card:missing)
+  - record: gpu:price_per_hour
+    labels: {currency: <<currency>>}
+    help: What a card of a model costs an hour.
+    expr: <<prices>>
+  - record: card:price_per_hour
+    labels: {currency: <<currency>>}
+    help: What the whole card costs an hour.
+    expr: (card:info or card:missing) * on (model) group_left max by (model) (gpu:price_per_hour)
+
+  # Where it is not known which cards a pod has, it gets the mean price of those of its node.
+  - record: pod:gpu_price_per_hour
+    labels: {currency: <<currency>>}
+    help: The mean price of a pod's cards.
+    expr: |
+      avg by (cluster, namespace, training_job, pod, node) (card:price_per_hour{training_job!=""})
+      or pod:gpus_unnamed ^ 0 * on (cluster, node) group_left avg by (cluster, node) (card:price_per_hour)
+  - record: pod:gpus_priced
+    labels: {currency: <<currency>>}
+    unit: gpus
+    help: The cards of a pod that have a price.
+    expr: |
+      pod:gpus_allocated * (
+        count by (cluster, namespace, training_job, pod, node) (card:price_per_hour)
+          / count by (cluster, namespace, training_job, pod, node) (card:info or card:missing)
+        or group without (currency) (pod:gpu_price_per_hour))
+  - record: job:gpus_priced
+    unit: gpus
+    help: The cards of a job that have a price.
+    expr: sum without (pod, node) (pod:gpus_priced)
+  - record: pod:cost_per_hour
+    help: What the cards that a pod holds cost an hour.
+    expr: pod:gpus_priced * pod:gpu_price_per_hour
+  - record: job:cost_per_hour
+    help: What the cards that a job holds cost an hour.
+    expr: sum without (pod, node) (pod:cost_per_hour)
+  - record: pod:idle_cost_per_hour
+    help: What the idle cards of a pod cost an hour.
+    expr: |
+      (pod:gpu_price_per_hour and ignoring (currency) pod:gpus_time_sliced) * ignoring (currency) group_left pod:gpus_idle
+      or sum without (gpu, uuid, model) (card:price_per_hour * ignoring (currency) group_left () (card:share * card:gpu_idle))
+  - record: job:idle_cost_per_hour
+    help: What the idle cards of a job cost an hour.
+    expr: sum without (pod, node) (pod:idle_cost_per_hour)
+
   # ---- Faults and health. ----
 
-  - record: gpu:fault
+  # The XID gauge keeps its last code, and the counters their totals. An error is new in the one check
+  # that sees a change, however long ago the check before it was. The next code does not end it.
+  - record: gpu:last_xid
+    help: The code in a card's XID gauge. 0 if it has none, as after a start of the exporter.
+    expr: max by (cluster, node, uuid) (gpu:reading{field=~"XID_ERRORS?"} or 0 * gpu:present)
+  # Few cards have a code, so it is cheap to look far back for these.
+  - record: gpu:set_xid
+    help: The same, only for the cards that have a code.
+    expr: gpu:last_xid > 0
+  - record: gpu:previous_xid
+    help: What the gauge of each of those held at the check before.
+    expr: |
+      (last_over_time(gpu:last_xid[<<missing_window>>] offset 1ms) or last_over_time(gpu:set_xid[<<error_memory>>] offset 1ms))
+      and gpu:set_xid
+  - record: gpu:error_count
+    help: A card's counters of XIDs and of double-bit errors that are not 0, without the MIG slices that repeat them.
+    expr: |
+      max without (GPU_I_ID) (gpu:reading{field=~"XID_ERRORS_TOTAL|ECC_DBE_VOL_TOTAL|ecc_errors_uncorrected_volatile_total"} > 0)
+  - record: gpu:new_error
     labels: {fault: xid}
-    help: A fault of a physical card, named by `fault`. Always 1.
+    help: An error that this check is the first to see, named by `fault`. Always 1.
     expr: |
       group by (cluster, node, uuid, xid) (
-        gpu:reading{field=~"new_xid|XID_ERRORS_COUNT", xid!~"0?"} > 0)
-  - record: gpu:fault
+        count_values by (cluster, node, uuid) ("xid", gpu:set_xid != gpu:previous_xid)
+        or (gpu:reading{field="new_xid"} unless on (cluster, node, uuid) gpu:previous_xid)
+        or (gpu:error_count{xid!~"0?"}
+          unless gpu:error_count{xid!=""} == last_over_time(gpu:error_count{xid!=""}[<<error_memory>>] offset 1ms)))
+  - record: gpu:new_error
     labels: {fault: double_bit_error}
     expr: |
       group by (cluster, node, uuid) (
-        gpu:reading{field=~"ECC_DBE_VOL_TOTAL|ecc_errors_uncorrected_volatile_total"} > 0
-          unless gpu:reading{field=~"ECC_DBE_VOL_TOTAL|ecc_errors_uncorrected_volatile_total"}
-            <= last_over_time(gpu:reading{field=~"ECC_DBE_VOL_TOTAL|ecc_errors_uncorrected_volatile_total"}[10m] offset <<fault_window>>)
-        or gpu:reading{field=~"UNCORRECTABLE_REMAPPED_ROWS|remapped_rows_uncorrectable"}
-          - min_over_time(gpu:reading{field=~"UNCORRECTABLE_REMAPPED_ROWS|remapped_rows_uncorrectable"}[<<fault_window>>]) > 0)
+        gpu:error_count{field!="XID_ERRORS_TOTAL"}
+          unless gpu:error_count{xid=""} == (
+            max without (GPU_I_ID) (last_over_time(gpu:reading{field=~"ECC_DBE_VOL_TOTAL|ecc_errors_uncorrected_volatile_total"}[<<missing_window>>] offset 1ms))
+            or last_over_time(gpu:error_count{xid=""}[<<error_memory>>] offset 1ms))
+        or gpu:reading{field=~"UNCORRECTABLE_REMAPPED_ROWS|ROW_REMAP_UNCORRECTABLE_TOTAL|remapped_rows_uncorrectable"}
+          > last_over_time(gpu:reading{field=~"UNCORRECTABLE_REMAPPED_ROWS|ROW_REMAP_UNCORRECTABLE_TOTAL|remapped_rows_uncorrectable"}[<<missing_window>>] offset 1ms))
+
+  - record: gpu:fault
+    help: A fault of a physical card, named by `fault`. Always 1.
+    expr: |
+      group by (cluster, node, uuid, fault, xid) (
+        last_over_time(gpu:new_error[<<fault_window>>])
+        or label_replace(gpu:reading{field="XID_ERRORS_COUNT", xid!~"0?"} > 0, "fault", "xid", "", ""))
   - record: gpu:fault
     labels: {fault: single_bit_errors}
     expr: |
       group by (cluster, node, uuid) (
         gpu:reading{field=~"ECC_SBE_VOL_TOTAL|ecc_errors_corrected_volatile_total"}
           - min_over_time(gpu:reading{field=~"ECC_SBE_VOL_TOTAL|ecc_errors_corrected_volatile_total"}[<<fault_window>>]) >= <<corrected_errors>>
-        or gpu:reading{field=~"CORRECTABLE_REMAPPED_ROWS|remapped_rows_correctable"}
-          - min_over_time(gpu:reading{field=~"CORRECTABLE_REMAPPED_ROWS|remapped_rows_correctable"}[<<fault_window>>]) > 0)
+        or gpu:reading{field=~"CORRECTABLE_REMAPPED_ROWS|ROW_REMAP_CORRECTABLE_TOTAL|remapped_rows_correctable"}
+          - min_over_time(gpu:reading{field=~"CORRECTABLE_REMAPPED_ROWS|ROW_REMAP_CORRECTABLE_TOTAL|remapped_rows_correctable"}[<<fault_window>>]) > 0)
   - record: gpu:fault
     labels: {fault: remap_failed}
     expr: |
       group by (cluster, node, uuid) (
-        gpu:reading{field=~"ROW_REMAP_FAILURE|remapped_rows_failure"} > 0)
+        gpu:reading{field=~"ROW_REMAP_FAIL(URE|ED)|remapped_rows_failure"} > 0)
   - record: gpu:fault
     labels: {fault: remap_pending}
     expr: |
@@ -531,10 +697,10 @@ rules:
     labels: {fault: link_errors}
     expr: |
       group by (cluster, node, uuid) (
-        gpu:reading{field=~"PCIE_REPLAY_COUNTER|NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL"}
-          - min_over_time(gpu:reading{field=~"PCIE_REPLAY_COUNTER|NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL"}[<<fault_window>>]) >= <<link_errors>>
-        or gpu:reading{field="NVLINK_RECOVERY_ERROR_COUNT_TOTAL"}
-          - min_over_time(gpu:reading{field="NVLINK_RECOVERY_ERROR_COUNT_TOTAL"}[<<fault_window>>]) > 0)
+        gpu:reading{field=~"PCIE_REPLAY_.+|NVLINK_CRC_.+"}
+          - min_over_time(gpu:reading{field=~"PCIE_REPLAY_.+|NVLINK_CRC_.+"}[<<fault_window>>]) >= <<link_errors>>
+        or gpu:reading{field=~"NVLINK_RECOVERY_.+"}
+          - min_over_time(gpu:reading{field=~"NVLINK_RECOVERY_.+"}[<<fault_window>>]) > 0)
   - record: gpu:fault
     labels: {fault: missing}
     expr: |
@@ -572,12 +738,13 @@ rules:
 
   - record: card:health_percent
     unit: percent
-    help: 100 for a sound card. 0 for one that is missing, fails its health check, or has a hardware XID, a double-bit error or a failed remap.
+    help: 100 for a sound card. 0 for one that is missing or silent, fails its health check, or has a hardware XID, a double-bit error or a failed remap.
     expr: |
       0 * (card:info or card:missing) and on (cluster, node, uuid) (
         gpu:fault{fault=~"missing|health_check|double_bit_error|remap_failed"}
         or gpu:fault{xid=~"48|62|64|74|79|95|109|119|120|140|14[3-9]|150"})
       or 100 * card:info
+      or 0 * card:missing
   - record: pod:health_percent
     unit: percent
     help: The sound cards among those that a pod was given.
@@ -761,14 +928,22 @@ rules:
       group by (cluster, node, NodeName, host, InstanceId, instance, device, port) (
         increase(node_infiniband_port_errors_received_total[<<fault_window>>]) >= <<link_errors>>
         or node_infiniband_port_errors_received_total == 65535)
+  # A port's peers have its name and, where node_exporter tells, its kind of adapter.
+  - record: instance:port_bytes_per_second
+    unit: bytes_per_second
+    help: The speed of an InfiniBand port, with its adapter's `board_id`.
+    expr: |
+      node_infiniband_rate_bytes_per_second * on (cluster, instance, device) group_left (board_id)
+        topk by (cluster, instance, device) (1, node_infiniband_info)
+      or ignoring (board_id) node_infiniband_rate_bytes_per_second
   - record: instance:reading
     labels: {field: port_slow}
     expr: |
       group by (cluster, node, NodeName, host, InstanceId, instance, device, port) (
         (node_infiniband_rate_bytes_per_second < max_over_time(node_infiniband_rate_bytes_per_second[<<missing_window>>])
-          or node_infiniband_rate_bytes_per_second < on (cluster, device, port) group_left
-            0.75 * quantile by (cluster, device, port) (0.5, node_infiniband_rate_bytes_per_second))
-        unless node_infiniband_state_id != 4)
+          or instance:port_bytes_per_second < on (cluster, device, port, board_id) group_left
+            0.75 * quantile by (cluster, device, port, board_id) (0.5, instance:port_bytes_per_second))
+        unless on (cluster, instance, node, device, port) node_infiniband_state_id != 4)
   - record: instance:reading
     labels: {field: active_port}
     expr: |
@@ -846,6 +1021,23 @@ rules:
       or group by (cluster, namespace, training_job) (pod:info) * on (cluster, training_job) group_left sum by (cluster, training_job) (
         label_replace(rate(lustre_job_write_bytes_total[<<rate_window>>]), "training_job", "$1", "jobid", "(.+)"))
 
+  # ---- Inference servers, which reserve their memory at the start. ----
+
+  - record: instance:inference_server
+    help: Each inference server, with the `host` of its address. Always 1.
+    expr: |
+      label_replace(group by (cluster, namespace, pod, node, instance) (
+          {__name__=~"(ray_)?vllm[:_]num_requests_running|sglang[:_]num_running_reqs|tgi_queue_size|nv_inference_pending_request_count|trtllm_num_requests_running"}),
+        "host", "$1", "instance", "(.+?)(:[0-9]+)?")
+  - record: node:inference_server
+    help: Each node that runs one, by the server's labels, its pod or its address. Always 1.
+    expr: |
+      group by (cluster, node) (
+        instance:inference_server{node!=""}
+        or label_replace(instance:inference_server{host!=""}, "node", "$1", "host", "(.+)")
+        or pod:info and on (cluster, namespace, pod) instance:inference_server{pod!=""}
+        or label_replace(node:exporter, "host", "$1", "instance", "(.+?)(:[0-9]+)?") and on (cluster, host) instance:inference_server{host!=""})
+
   # ---- Alerts. ----
   # Each compares a value that is 0 only where data shows health. Where the data is missing there is
   # no value, so the alert ends as "data stopped", not as recovered. `+ 0` drops a metric name, so that
@@ -921,7 +1113,34 @@ rules:
       summary: 'XID {{ $labels.xid }} on card {{ $labels.gpu }} of {{ $labels.node }}{{ with $labels.training_job }} (job {{ . }}){{ end }}: its memory is wearing'
       action: Nothing at once. Open a ticket to reset the card when it is free, and watch for more.
 
-  # 43, 45 and 154 only follow other errors, and tell no one.
+  # 43, 45 and 154 follow other errors. The gauge holds only the last code, so they may be all that is seen.
+  - alert: GpuXidRecoveryNeeded
+    expr: card:fault_state{xid="154"} > 0
+    incident:
+      rank: 33
+      caused_by:
+        - {alerts: [GpuXidCardLost, GpuXidMemory, GpuXidDriver, GpuXidInterconnect, GpuDoubleBitError, GpuXidContained, GpuMissing],
+           equal: [node, cluster]}
+    labels: {severity: warning, xid_class: follow_up}
+    annotations:
+      summary: 'XID {{ $labels.xid }} on card {{ $labels.gpu }} of {{ $labels.node }}{{ with $labels.training_job }} (job {{ . }}){{ end }}: after another error, the driver may ask for a reset or a reboot'
+      action: Search the node's kernel log for Xid. This code's line names the remedy, and the one before it the cause.
+
+  # A process that is killed gives 45 too, so it is no warning.
+  - alert: GpuXidFollowUp
+    expr: card:fault_state{xid=~"43|45"} > 0
+    incident:
+      rank: 41
+      caused_by:
+        - alerts: &named_errors [GpuXidCardLost, GpuXidMemory, GpuXidDriver, GpuXidInterconnect, GpuDoubleBitError, GpuXidContained,
+                                 GpuXidRecoveryNeeded, GpuXidApplication, GpuMissing]
+          equal: [node, cluster]
+        - {alerts: *named_errors, equal: [training_job, namespace, cluster]}
+    labels: {severity: info, xid_class: follow_up}
+    annotations:
+      summary: 'XID {{ $labels.xid }} on card {{ $labels.gpu }} of {{ $labels.node }}{{ with $labels.training_job }} (job {{ . }}){{ end }}: its work was stopped, perhaps after an error whose code was overwritten'
+      action: Unless the job was ended on purpose, search the node's kernel log for the Xid before this one. Turn on DCGM_EXP_XID_ERRORS_COUNT to see every code.
+
   - alert: GpuXidOther
     expr: card:fault_state{fault="xid", xid!~"13|31|32|43|45|48|62|63|64|69|74|79|92|94|95|109|119|120|140|14[3-9]|150|154"} > 0
     labels: {severity: info, xid_class: other}
@@ -966,7 +1185,7 @@ rules:
       action: Open a ticket to run `dcgmi diag -r 3` when the card is free.
 
   - alert: GpuMissing
-    expr: card:fault_state{fault="missing"} > 0
+    expr: (card:fault_state{fault="missing"} unless on (cluster, node) node:maintenance) > 0
     for: <<missing_for>>
     incident:
       rank: 17
@@ -989,16 +1208,16 @@ rules:
       summary: 'Card {{ $labels.gpu }} of {{ $labels.node }}{{ with $labels.training_job }} (job {{ . }}){{ end }} fails the health check of DCGM'
       action: Run `dcgmi health -c` on the node to see which part fails, and drain the node.
 
-  # A job none of whose cards report has lost its exporters, which is the next rule.
+  # A node none of whose cards report has lost its exporter, which is the next rule.
   - alert: GpuCountLow
     expr: |
       (
-        (pod:gpus_missing + 0 and on (cluster, namespace, training_job) card:info
+        (pod:gpus_missing + 0 and on (cluster, namespace, training_job) card:info and on (cluster, node) node:gpus
           or on (cluster, node) <<cards_per_node>> - node:gpus > 0
           or 0 * (pod:info and on (cluster, namespace, pod) pod:gpus_requested or node:gpus) and on (cluster, node) node:gpus)
-        unless on (cluster, node) gpu:missing
+        unless on (cluster, node) (gpu:missing or node:maintenance)
       ) > 0
-    for: <<silent_for>>
+    for: <<count_for>>
     incident:
       rank: 19
       caused_by:
@@ -1010,18 +1229,8 @@ rules:
         should{{ with $labels.training_job }} (job {{ . }}){{ end }}
       action: Run nvidia-smi on the node. If all cards are there, restart its exporter; if not, drain and reboot it.
 
-  # Not for a node that has left its Kubernetes cluster, nor for cards that now report under another name.
   - alert: GpuExporterSilent
-    expr: |
-      (
-        count by (cluster, node) (
-          last_over_time(gpu:present[<<missing_window>>])
-          unless on (cluster, node) node:gpus
-          unless on (cluster, uuid) gpu:present{uuid=~"GPU-.+"})
-        unless on (cluster, node) (
-          last_over_time(kube_node_info[<<missing_window>>]) unless on (cluster, node) kube_node_info)
-        or 0 * node:gpus
-      ) > 0
+    expr: (count by (cluster, node) (gpu:silent) unless node:maintenance or 0 * node:gpus) > 0
     for: <<silent_for>>
     incident:
       rank: 22
@@ -1045,7 +1254,7 @@ rules:
       action: Read `nvidia-smi nvlink -e` and the PCIe replay count. If they keep growing, have the card reseated.
 
   - alert: FabricPortDown
-    expr: node:port_fault_state{field="port_down"} > 0
+    expr: (node:port_fault_state{field="port_down"} unless on (cluster, node) node:maintenance) > 0
     for: <<missing_for>>
     incident: {rank: 21}
     labels: {severity: critical}
@@ -1053,8 +1262,9 @@ rules:
       summary: '{{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }}{{ with $labels.training_job }} (job {{ . }}){{ end }} was active and is down'
       action: Run ibstat on the node, and check the cable and the port of the switch. Keep new jobs off the node.
 
+  # A reboot counts as a lost link until fault_window has passed.
   - alert: FabricPortDegraded
-    expr: node:port_fault_state{field!="port_down"} > 0
+    expr: (node:port_fault_state{field!="port_down"} unless on (cluster, node) last_over_time(node:maintenance[<<fault_window>>])) > 0
     for: <<missing_for>>
     incident:
       rank: 35
@@ -1116,9 +1326,11 @@ rules:
         group without () (card:gpu_utilization_percent >= <<idle_percent>>) and on (cluster, node, uuid) (
           floor(gpu:reading{field=~"CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS|clocks_.+_reasons_active"} / 32) % 4 > 0
           or delta(gpu:reading{field="THERMAL_VIOLATION"}[<<rate_window>>]) / 1e9 > 0.05 * <<rate_window>>
-          or gpu:reading{field="GPU_TEMP"} >= ignoring (field) (gpu:reading{field="SLOWDOWN_TEMP"} > 0))
+          or delta(gpu:reading{field="GPU_THERMAL_THROTTLE_SECONDS_TOTAL"}[<<rate_window>>]) > 0.05 * <<rate_window>>
+          or max without (field) (gpu:reading{field=~"GPU_TEMP(_CELSIUS)?"})
+            >= max without (field) (gpu:reading{field=~"SLOWDOWN_TEMP|GPU_TEMP_SLOWDOWN_CELSIUS"} > 0))
         or 0 * card:gpu_utilization_percent and on (cluster, node, uuid)
-          gpu:reading{field=~"CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS|clocks_.+_reasons_active|THERMAL_VIOLATION|SLOWDOWN_TEMP"}
+          gpu:reading{field=~"CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS|clocks_.+_reasons_active|.*THERMAL_.+|.*SLOWDOWN_.+"}
           unless on (cluster, node, uuid) gpu:reading{field="silent_seconds"}
       ) > 0
     for: <<hot_for>>
@@ -1135,13 +1347,14 @@ rules:
       action: Check the node's cooling. A synchronous job runs at this card's pace, so move it if that lasts.
 
   # One spike lifts the P95 for a whole window, so the peaks must go on.
-  # Inference servers reserve their memory at the start. Without Kubernetes neither side has a pod.
+  # An inference server is known by its pod or, for a card without a pod, by its machine.
   - alert: GpuMemoryHigh
     expr: |
       (
         (max_over_time(card:gpu_memory_percent[<<rate_window>>]) <= <<memory_percent>>
           or quantile_over_time(0.95, card:gpu_memory_percent[<<memory_window>>]) and max_over_time(card:gpu_memory_percent[<<rate_window>>]))
-        unless on (cluster, namespace, pod) {__name__=~"(ray_)?vllm[:_]num_requests_running|sglang[:_]num_running_reqs|tgi_queue_size"}
+        unless on (cluster, namespace, pod) instance:inference_server{pod!=""}
+        unless on (cluster, node, pod) node:inference_server
       ) > <<memory_percent>>
     for: <<memory_for>>
     labels: {severity: warning}
@@ -1166,12 +1379,15 @@ rules:
         {{ if $value }}is {{ $value | printf "%.0f" }}% full, and will run out within <<memory_horizon>>{{ else }}is no longer running out{{ end }}
       action: Save a checkpoint now. Look for tensors that are kept from step to step, such as a loss with its graph.
 
+  # A pod without a limit may grow past its request.
   - alert: JobMemoryRunningOut
     expr: |
       (
         pod:memory_percent + 0
         and predict_linear(pod:memory_percent[<<memory_window>>], <<memory_horizon>>) > 100
         and deriv(pod:memory_percent[<<memory_window>>] offset <<memory_window>>) > (deriv(pod:memory_percent[<<memory_window>>]) > 0) / 3
+        unless on (cluster, namespace, pod) (
+          kube_pod_container_resource_requests{resource="memory"} unless on (cluster, namespace, pod) kube_pod_container_resource_limits{resource="memory"})
         or 0 * pod:memory_percent and on (cluster, namespace, pod)
           timestamp(container_memory_working_set_bytes) >= time() - <<rate_window>> / 2
       ) > 0
@@ -1204,6 +1420,8 @@ rules:
         Job {{ $labels.training_job }} has left {{ $value | printf "%.3g" }} card(s) idle for <<idle_window>>
         {{- with query (printf "topk(1, card:long_idle%s)" $job) }}, such as card {{ . | first | label "gpu" }} of {{ . | first | label "node" }}{{ end }}
         {{- with query (printf "sum_over_time(job:gpus_idle%s[1d:1m]) / 60" $job) }}: {{ . | first | value | printf "%.1f" }} GPU-hours wasted in the last day{{ end }}
+        {{- with query (printf "sum_over_time(job:idle_cost_per_hour%s[1d:1m]) / 60 and job:idle_cost_per_hour" $job) }},
+        which cost {{ . | first | value | printf "%.2f" }} {{ . | first | label "currency" }}{{ end }}
       action: Ask the job's owner to end it or to ask for fewer cards. If it should be working, look at its data loading.
 
   # Where no scheduler hands cards out, whoever has the machine holds them.
@@ -1219,5 +1437,8 @@ rules:
     incident: {by: []}
     labels: {severity: info}
     annotations:
-      summary: '{{ $value }} card(s) of {{ $labels.node }} have been idle for <<idle_window>>'
+      summary: >-
+        {{ $value }} card(s) of {{ $labels.node }} have been idle for <<idle_window>>
+        {{- with query (printf "sum by (currency) (card:price_per_hour{cluster=%q, node=%q} and ignoring (currency) card:long_idle)" $labels.cluster $labels.node) }},
+        at {{ . | first | value | printf "%.2f" }} {{ . | first | label "currency" }} an hour{{ end }}
       action: Give the machine work, or shut it down if it is paid for by the hour.

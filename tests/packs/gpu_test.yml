@@ -1,9 +1,9 @@
 # The gpu pack's alerts, with short windows. All data is made up.
 packs:
   - name: gpu
-    params: {fault_window: 3m, missing_for: 1m, silent_for: 1m, hot_for: 1m, idle_window: 4m, memory_window: 4m, memory_for: 3m}
+    params: {fault_window: 3m, missing_for: 1m, silent_for: 1m, count_for: 1m, hot_for: 1m, idle_window: 4m, memory_window: 4m, memory_for: 3m}
 tests:
-  - name: each class of XID fires when new and ends while the gauge stays set; 45 tells no one
+  - name: each class of XID fires when new and ends while the gauge stays set
     input_series:
       - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="n", gpu="0", pod="w"}', values: 0 79x4}
       - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="n", gpu="1", pod="w"}', values: 0 95x4}
@@ -14,6 +14,7 @@ tests:
       - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="n", gpu="6", pod="w"}', values: 0 63x4}
       - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="n", gpu="7", pod="w"}', values: 0 8x4}
       - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="n", gpu="8", pod="w"}', values: 0 45x4}
+      - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="n", gpu="9", pod="w"}', values: 0 154x4}
     alert_rule_test:
       - alertname: GpuXidCardLost
         eval_time: 1m
@@ -56,6 +57,16 @@ tests:
         exp_alerts:
           - exp_labels: {node: n, gpu: 7, uuid: 7, pod: w, training_job: w, fault: xid, xid: 8, xid_class: other, severity: info}
       - {alertname: GpuXidOther, eval_time: 4m, exp_alerts: []}
+      - alertname: GpuXidFollowUp
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {node: n, gpu: 8, uuid: 8, pod: w, training_job: w, fault: xid, xid: 45, xid_class: follow_up, severity: info}
+      - {alertname: GpuXidFollowUp, eval_time: 4m, exp_alerts: []}
+      - alertname: GpuXidRecoveryNeeded
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {node: n, gpu: 9, uuid: 9, pod: w, training_job: w, fault: xid, xid: 154, xid_class: follow_up, severity: warning}
+      - {alertname: GpuXidRecoveryNeeded, eval_time: 4m, exp_alerts: []}
 
   - name: an XID goes on naming the job that it ended, and is no news to the next pod
     input_series:

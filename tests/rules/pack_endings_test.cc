@@ -87,7 +87,7 @@ std::vector<EndingCase> EndingCases() {
   const std::string gpu =
       "[" +
       pack("gpu",
-           "hot_for: 1m, missing_for: 0s, silent_for: 0s, memory_window: 3m, memory_for: 0s") +
+           "hot_for: 1m, missing_for: 0s, count_for: 0s, memory_window: 3m, memory_for: 0s") +
       "]";
   const std::string kubernetes =
       "[" + pack("kubernetes", "use_for: 0s, pending_for: 0s, control_for: 0s") + "]";

@@ -6,7 +6,8 @@ export const GPU_PACK: Pack = {
   name: "gpu",
   title: "No GPU series in this time range",
   source: "dcgm-exporter or nvidia-smi",
-  selector: '{__name__=~"DCGM_FI_DEV_GPU_(UTIL|TEMP)|nvidia_smi_(utilization|temperature)_gpu.*"}',
+  selector:
+    '{__name__=~"DCGM_FI_DEV_GPU_(UTIL|TEMP).*|nvidia_smi_(utilization|temperature)_gpu.*"}',
   target: "gpu-node:9400",
 };
 
