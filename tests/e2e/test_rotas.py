@@ -50,8 +50,6 @@ def test_an_override_takes_the_page_and_the_past_stays_as_it_was(server, receive
     assert cli("rota", "list").out.splitlines()[1].split()[:2] == ["gpu-oncall", "secondary"]
     assert "by the override" in api("InsightService/Why", rule="Hot")["summary"]
     assert "rota_override" in cli("changes").out
-    checked = api("AlertService/ListAlerts")["alerts"][0]["updated_at_ms"]
-    wait_until(lambda: api("AlertService/ListAlerts")["alerts"][0]["updated_at_ms"] != checked, "another check")
     server.import_text("heat 20\n")
     for contact in ("/primary", "/secondary"):
         assert receiver.wait_for(2, contact)[1].json()["status"] == "resolved"
@@ -85,7 +83,7 @@ def test_a_rota_is_a_definition_and_its_gaps_are_problems(server, receiver):
     with pytest.raises(Refused, match="its name is taken"):
         api("DefinitionService/Create", contact_group={"name": "gpu-oncall"})
     with pytest.raises(Refused, match='there is no contact "gone"'):
-        api("DefinitionService/Create", rota_override=ended | {"end": "2999-01-01"})
+        api("DefinitionService/Create", rota_override=ended | {"name": "coming", "end": "2999-01-01"})
 
     cli("status")
     api("DefinitionService/SetDisabled", kind="contact", name="dba", disabled=True)

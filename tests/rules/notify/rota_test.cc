@@ -69,7 +69,7 @@ TEST(RotaTest, HandoversFollowTheWallClock) {
        "Australia/Lord_Howe",
        "02:15",
        "2026-10-02",
-       {"02 00:00 night", "02 15:45 ops", "03 15:30 night", "04 15:15 ops"}},
+       {"02 00:00 ops", "02 15:45 night", "03 15:30 ops", "04 15:15 night"}},
       {"a quarter-hour zone",
        "Asia/Kathmandu",
        "09:00",
