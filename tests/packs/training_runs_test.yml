@@ -38,26 +38,22 @@ tests:
     alert_rule_test:
       - {eval_time: 5m, alertname: TrainingRestoreSlow, exp_alerts: [{exp_labels: *warned}]}
 
-  - name: a job that never saves its first checkpoint is overdue too
-    interval: 4m
-    input_series:
-      - {series: 'checkpoint_last_success_timestamp_seconds{training_job="a"}', values: "0x32"}
-      - {series: 'training_running{training_job="a"}', values: "1x32"}
-    alert_rule_test:
-      - {eval_time: 119m, alertname: TrainingCheckpointOverdue, exp_alerts: []}
-      - eval_time: 125m
-        alertname: TrainingCheckpointOverdue
-        exp_alerts: [{exp_labels: *warned, exp_annotations: {summary: Job a has saved no checkpoint in its 2h 5m 0s}}]
-
-  - name: a checkpoint is overdue only while the job runs
+  - name: a checkpoint is overdue only while the job runs, its first one too
     input_series:
       - {series: 'checkpoint_last_success_timestamp_seconds{training_job="a"}', values: "_ 60"}
       - {series: 'training_running{training_job="a"}', values: "1x130"}
       - {series: 'checkpoint_last_success_timestamp_seconds{training_job="over"}', values: "_ 60x130"}
       - {series: 'training_running{training_job="over"}', values: "1x10 0x120"}
+      - {series: 'checkpoint_last_success_timestamp_seconds{training_job="never"}', values: "0x130"}
+      - {series: 'training_running{training_job="never"}', values: "1x130"}
     alert_rule_test:
       - {eval_time: 120m, alertname: TrainingCheckpointOverdue, exp_alerts: []}
-      - {eval_time: 125m, alertname: TrainingCheckpointOverdue, exp_alerts: [{exp_labels: *warned}]}
+      - eval_time: 125m
+        alertname: TrainingCheckpointOverdue
+        exp_alerts:
+          - {exp_labels: *warned, exp_annotations: {summary: Job a last saved a checkpoint 2h 4m 0s ago}}
+          - exp_labels: {training_job: never, severity: warning}
+            exp_annotations: {summary: Job never has saved no checkpoint in its 2h 5m 0s}
 
   - name: restarts show in the step or in the pods
     input_series:
