@@ -60,6 +60,9 @@ void AddItems(const AlertingConfig& from, AlertingConfig& to,
   copy(from.notify.contact_groups, to.notify.contact_groups);
   copy(from.notify.rota_overrides, to.notify.rota_overrides);
   copy(from.notify.workspace_routing, to.notify.workspace_routing);
+  for (const std::string& name : from.notify.disabled_routing) {
+    if (!workspace || name == *workspace) to.notify.disabled_routing.push_back(name);
+  }
   copy(from.rule_templates, to.rule_templates);
   copy(from.groups, to.groups);
   copy(from.template_uses, to.template_uses);

@@ -73,7 +73,12 @@ class WorkspaceMerger {
       return false;
     }
     Report(loaded.id, loaded.status);
-    if (std::holds_alternative<std::monostate>(loaded.item)) return false;
+    if (std::holds_alternative<std::monostate>(loaded.item)) {
+      if (loaded.id.kind == DefinitionKind::kRouting && loaded.status.ok()) {
+        merged_.additions.notify.disabled_routing.emplace_back(workspace_);
+      }
+      return false;
+    }
     taken_.emplace(slot, "that was made through the API");
     in_effect_.emplace(slot, loaded.id);
     return true;

@@ -66,6 +66,9 @@ std::string WhyLeftOut(const WhyQuestion& question, const Router& router, const 
   if (!source.notify.empty()) {
     return fmt::format("they are in none of its rule's contact groups ({})", QuotedList(reached));
   }
+  if (std::ranges::count(config.disabled_routing, question.workspace) > 0) {
+    return "the workspace's routes are disabled";
+  }
   return reached.empty() ? "its route leads to no one"
                          : fmt::format("its route leads only to {}", QuotedList(reached));
 }

@@ -230,17 +230,31 @@ void Router::PlaceWithMembers(const ContactGroup& group, Level level, bool by_es
   if (placement.assignments.size() > before) return;
   const std::string whom =
       fmt::format("the {} {}", group.schedule ? "rota" : "contact group", Quote(group.name));
-  placement.gaps.push_back(
-      group.disabled
-          ? whom + " is disabled"
-          : fmt::format("no one in {} has a channel for the level {}", whom, Name(level)));
+  if (group.disabled) {
+    placement.gaps.push_back(whom + " is disabled");
+    return;
+  }
+  size_t disabled = 0;
+  for (const ContactGroup::Member& member : group.members) {
+    const auto contact = contacts_.find({group.workspace, member.contact});
+    if (contact == contacts_.end() || !contact->second->disabled) continue;
+    ++disabled;
+    placement.gaps.push_back(
+        fmt::format("the contact {} of {} is disabled", Quote(member.contact), whom));
+  }
+  if (disabled > 0 && disabled == group.members.size() && group.rotas.empty()) return;
+  placement.gaps.push_back(fmt::format("no one{} in {} has a channel for the level {}",
+                                       disabled > 0 ? " else" : "", whom, Name(level)));
 }
 
 void Router::PlaceWithReceiver(std::string_view workspace, Level level,
                                Placement& placement) const {
   const std::string& name = placement.receiver;
   if (name.empty()) {
-    placement.gaps.emplace_back("it names no contact group, and its route has no receiver");
+    placement.gaps.emplace_back(
+        std::ranges::count(config_.disabled_routing, workspace) > 0
+            ? "it names no contact group, and the workspace's routes are disabled"
+            : "it names no contact group, and its route has no receiver");
     return;
   }
   const Receiver* receiver = config_.RoutingFor(workspace).FindReceiver(name);
