@@ -1,5 +1,5 @@
 name: inference
-description: Series for each model and alerts on latency, errors, tokens and the KV cache, for vLLM, TGI, Ray Serve and your own histograms.
+description: Series for each model and alerts on latency, errors, tokens and the KV cache, for vLLM, SGLang, TensorRT-LLM, Triton, TGI, Ray Serve and your own histograms.
 interval: 30s
 incident:
   by: [[model_name, namespace, cluster], [node, cluster]]
@@ -8,6 +8,7 @@ incident:
 params:
   rate_window: {default: 5m, description: What rates and quantiles cover. At least two scrape intervals.}
   silent_window: {default: 1h, description: How long a silent server still counts as one of its model.}
+  gone_for: {default: 2m, description: How long a model must have no server that reports.}
   min_requests_per_second: {default: 0.05, description: "The traffic below which a model's latency, errors and objectives are not judged."}
   first_token_seconds: {default: 2.5, description: The longest good time to the first token. Best a bucket's bound.}
   latency_seconds: {default: 30, description: The longest good time of a whole request. Best a bucket's bound.}
@@ -16,6 +17,7 @@ params:
   error_for: {default: 2m, description: How long it must be.}
   latency_objective_percent: {default: 99, description: The share of requests that should meet first_token_seconds and latency_seconds.}
   success_objective_percent: {default: 99.5, description: The share of requests that should not fail.}
+  objective_window: {default: 30d, description: What the budgets of the objectives cover.}
   burn_for: {default: 2m, description: How long the budget of an objective must burn.}
   min_tokens_per_second: {default: 5, description: The slowest good generation for one request.}
   drop_percent: {default: 50, description: "The share of its usual level below which throughput, or the cache's hit rate, has dropped."}
@@ -31,9 +33,10 @@ params:
   restore_seconds: {default: 30, description: The highest good P95 of checkpoint_restore_duration_seconds.}
   restore_window: {default: 30m, description: What that P95 covers.}
 
-# (ray_)?vllm[:_] matches vLLM's names and both of their spellings under Ray. Each
-# label_replace(label_join(...)) sets `model_name`, where a series lacks it, to Ray Serve's
-# `application`, to `model`, or else to `job`.
+# (ray_)?vllm[:_] matches vLLM's names and both of their spellings under Ray. SGLang and TensorRT-LLM
+# share many of them, and nv_ is Triton's. Each label_replace(label_join(...)) sets `model_name`, where
+# a series lacks it, to Ray Serve's `application`, to `model`, or else to `job`; for your own
+# histograms, also to a dimension or the namespace of CloudWatch EMF.
 rules:
   # ---- Which servers report. A model is not called healthy while one of them does not. ----
 
@@ -42,19 +45,26 @@ rules:
     help: The age of a server's latest sample.
     expr: |
       time() - max by (cluster, namespace, model_name, job, instance, pod) (label_replace(label_join(
-          timestamp({__name__=~"(ray_)?vllm[:_]num_requests_running"})
-          or timestamp({__name__=~"(ray_)?vllm[:_]request_success_total"})
-          or timestamp({__name__=~"(ray_)?vllm[:_]generation_tokens_total"})
+          timestamp({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]num_requests_running"})
+          or timestamp({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]request_success_total"})
+          or timestamp({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]generation_tokens_total"})
           or timestamp({__name__=~"(ray_)?vllm[:_]kv_cache_usage_perc"})
           or timestamp({__name__=~"(ray_)?vllm[:_]gpu_cache_usage_perc"})
-          or timestamp({__name__=~"(ray_)?vllm[:_]e2e_request_latency_seconds(_bucket)?", le=~"[+]Inf|"})
-          or timestamp({__name__=~"(ray_)?vllm[:_]time_to_first_token_seconds(_bucket)?", le=~"[+]Inf|"})
+          or timestamp({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds(_bucket)?", le=~"[+]Inf|"})
+          or timestamp({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds(_bucket)?", le=~"[+]Inf|"})
+          or timestamp({__name__=~"sglang[:_]num_running_reqs"})
+          or timestamp({__name__=~"sglang[:_]num_requests_total"})
+          or timestamp({__name__=~"sglang[:_]token_usage"})
+          or timestamp(trtllm_kv_cache_utilization)
+          or timestamp(trtllm_request_error_total)
+          or timestamp(nv_inference_request_success)
+          or timestamp(nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type="max"})
           or timestamp(tgi_request_count)
           or timestamp(tgi_queue_size)
           or timestamp(ray_serve_num_http_requests_total{route!~"/-/.*"})
           or timestamp(inference_request_duration_seconds_bucket{le="+Inf"})
           or timestamp(inference_request_duration_seconds) and histogram_count(inference_request_duration_seconds),
-        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
 
   # A server whose target was removed has left its model. One whose target is down has not, nor
   # has one whose last sample only grew too old to be seen.
@@ -69,17 +79,24 @@ rules:
     help: Each model all of whose servers report. Always 1.
     expr: min by (cluster, namespace, model_name) (inference:server_reporting) == 1
 
-  # ---- Latency. Servers differ in their buckets, so `server` keeps them apart. ----
+  # ---- Latency. Servers differ in their buckets, so `server` keeps them apart. SGLang and
+  # TensorRT-LLM go with vLLM, whose names they have, and differ from it in `engine_type`. ----
 
   - record: inference:first_token_bucket:rate
     help: First tokens a second, by model and cumulative bucket of seconds.
     labels: {server: vllm}
-    expr: sum by (cluster, namespace, model_name, le) (rate({__name__=~"(ray_)?vllm[:_]time_to_first_token_seconds_bucket"}[<<rate_window>>]))
+    expr: |
+      sum by (cluster, namespace, model_name, engine_type, le) (label_replace(label_join(
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds_bucket"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
 
   - record: inference:latency_bucket:rate
     help: Requests a second, by model, kind of server and cumulative bucket of seconds.
     labels: {server: vllm}
-    expr: sum by (cluster, namespace, model_name, le) (rate({__name__=~"(ray_)?vllm[:_]e2e_request_latency_seconds_bucket"}[<<rate_window>>]))
+    expr: |
+      sum by (cluster, namespace, model_name, engine_type, le) (label_replace(label_join(
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds_bucket"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
   - record: inference:latency_bucket:rate
     help: Requests a second, by model, kind of server and cumulative bucket of seconds.
     labels: {server: tgi}
@@ -93,7 +110,7 @@ rules:
     expr: |
       sum by (cluster, namespace, model_name, le) (label_replace(label_join(
           rate(inference_request_duration_seconds_bucket[<<rate_window>>]),
-        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
 
   - record: inference:latency_ms_bucket:rate
     help: Ray Serve's requests a second, by application and cumulative bucket of milliseconds.
@@ -103,29 +120,45 @@ rules:
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
 
   # The same from native histograms, which cannot be added to classic ones: `buckets` keeps them
-  # apart. Where a server sends both, the classic one counts.
+  # apart. Where a server sends both, the classic one counts. Custom and exponential buckets have
+  # no sum, so the servers of a model that has both stay apart.
   - record: inference:first_token:rate
     help: First tokens a second, by model, as a native histogram of seconds.
     labels: {server: vllm, buckets: native}
     expr: |
-      sum by (cluster, namespace, model_name) (
-        rate({__name__=~"(ray_)?vllm[:_]time_to_first_token_seconds"}[<<rate_window>>])
-        unless ignoring (le) rate({__name__=~"(ray_)?vllm[:_]time_to_first_token_seconds_bucket", le="+Inf"}[<<rate_window>>]))
+      sum by (cluster, namespace, model_name, engine_type) (label_replace(label_join(
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds"}[<<rate_window>>])
+          unless ignoring (le) rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds_bucket", le="+Inf"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+      or on (cluster, namespace, model_name, engine_type) label_replace(label_join(
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds"}[<<rate_window>>])
+          unless ignoring (le) rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds_bucket", le="+Inf"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")
 
   - record: inference:latency:rate
     help: Requests a second, by model and kind of server, as a native histogram of seconds.
     labels: {server: vllm, buckets: native}
     expr: |
-      sum by (cluster, namespace, model_name) (
-        rate({__name__=~"(ray_)?vllm[:_]e2e_request_latency_seconds"}[<<rate_window>>])
-        unless ignoring (le) rate({__name__=~"(ray_)?vllm[:_]e2e_request_latency_seconds_bucket", le="+Inf"}[<<rate_window>>]))
+      sum by (cluster, namespace, model_name, engine_type) (label_replace(label_join(
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds"}[<<rate_window>>])
+          unless ignoring (le) rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds_bucket", le="+Inf"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+      or on (cluster, namespace, model_name, engine_type) label_replace(label_join(
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds"}[<<rate_window>>])
+          unless ignoring (le) rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds_bucket", le="+Inf"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")
   - record: inference:latency:rate
     help: Requests a second, by model and kind of server, as a native histogram of seconds.
     labels: {server: tgi, buckets: native}
     expr: |
       sum by (cluster, namespace, model_name) (label_replace(label_join(
-          rate(tgi_request_duration[<<rate_window>>]) unless ignoring (le) rate(tgi_request_duration_bucket{le="+Inf"}[<<rate_window>>]),
+          rate(tgi_request_duration[<<rate_window>>])
+          unless ignoring (le) rate(tgi_request_duration_bucket{le="+Inf"}[<<rate_window>>]),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+      or on (cluster, namespace, model_name) label_replace(label_join(
+          rate(tgi_request_duration[<<rate_window>>])
+          unless ignoring (le) rate(tgi_request_duration_bucket{le="+Inf"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")
   - record: inference:latency:rate
     help: Requests a second, by model and kind of server, as a native histogram of seconds.
     labels: {server: own, buckets: native}
@@ -133,7 +166,11 @@ rules:
       sum by (cluster, namespace, model_name) (label_replace(label_join(
           rate(inference_request_duration_seconds[<<rate_window>>]) and histogram_count(rate(inference_request_duration_seconds[<<rate_window>>]))
           unless ignoring (le) rate(inference_request_duration_seconds_bucket{le="+Inf"}[<<rate_window>>]),
-        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
+      or on (cluster, namespace, model_name) label_replace(label_join(
+          rate(inference_request_duration_seconds[<<rate_window>>]) and histogram_count(rate(inference_request_duration_seconds[<<rate_window>>]))
+          unless ignoring (le) rate(inference_request_duration_seconds_bucket{le="+Inf"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*")
 
   - record: inference:latency_ms:rate
     help: Ray Serve's requests a second, by application, as a native histogram of milliseconds.
@@ -143,40 +180,121 @@ rules:
           rate(ray_serve_http_request_latency_ms{route!~"/-/.*"}[<<rate_window>>])
           unless ignoring (le) rate(ray_serve_http_request_latency_ms_bucket{le="+Inf"}[<<rate_window>>]),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+      or on (cluster, namespace, model_name) label_replace(label_join(
+          rate(ray_serve_http_request_latency_ms{route!~"/-/.*"}[<<rate_window>>])
+          unless ignoring (le) rate(ray_serve_http_request_latency_ms_bucket{le="+Inf"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")
 
   # An idle server gives 0/0, which `>= 0` drops.
   - record: model:time_to_first_token_p95_seconds
     unit: seconds
     help: The P95 of the time to the first token. For TGI it is an estimate, the sum of the P95 of queueing and of prefill.
     expr: |
-      max without (server, buckets) (histogram_quantile(0.95, inference:first_token_bucket:rate or inference:first_token:rate) >= 0)
-      or histogram_quantile(0.95, sum by (cluster, namespace, model_name, le) (label_replace(label_join(
+      max by (cluster, namespace, model_name) (histogram_quantile(0.95, inference:first_token_bucket:rate or inference:first_token:rate) >= 0)
+      or max by (cluster, namespace, model_name) (label_replace(label_join(
+          histogram_quantile(0.95, rate(nv_inference_first_response_histogram_ms_bucket[<<rate_window>>]) or ignoring (le) rate(nv_inference_first_response_histogram_ms[<<rate_window>>])) / 1000 >= 0,
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+      or (
+        histogram_quantile(0.95, sum by (cluster, namespace, model_name, le) (label_replace(label_join(
           rate(tgi_request_queue_duration_bucket[<<rate_window>>]),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
-      + histogram_quantile(0.95, sum by (cluster, namespace, model_name, le) (label_replace(label_join(
-          rate(tgi_batch_inference_duration_bucket{method="prefill"}[<<rate_window>>]),
-        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))) >= 0
-      or histogram_quantile(0.95, sum by (cluster, namespace, model_name) (label_replace(label_join(
-          rate(tgi_request_queue_duration[<<rate_window>>]),
+        or max by (cluster, namespace, model_name) (label_replace(label_join(
+          histogram_quantile(0.95, rate(tgi_request_queue_duration[<<rate_window>>])),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
-      + histogram_quantile(0.95, sum by (cluster, namespace, model_name) (label_replace(label_join(
-          rate(tgi_batch_inference_duration{method="prefill"}[<<rate_window>>]),
+      + (
+        histogram_quantile(0.95, sum by (cluster, namespace, model_name, le) (label_replace(label_join(
+          rate(tgi_batch_inference_duration_bucket{method="prefill"}[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
+        or max by (cluster, namespace, model_name) (label_replace(label_join(
+          histogram_quantile(0.95, rate(tgi_batch_inference_duration{method="prefill"}[<<rate_window>>])),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))) >= 0
 
   - record: model:latency_p95_seconds
     unit: seconds
     help: The P95 of the time of a whole request.
     expr: |
-      max without (server, buckets) (
+      max by (cluster, namespace, model_name) (
         histogram_quantile(0.95, inference:latency_bucket:rate or inference:latency:rate) >= 0
         or histogram_quantile(0.95, inference:latency_ms_bucket:rate or inference:latency_ms:rate) / 1000 >= 0)
+
+  # Inside its bucket a P95 is a guess. These series are exact, and alerts need their word too.
+  - record: inference:first_tokens:rate
+    help: The first tokens a second whose time is known.
+    expr: |
+      sum by (cluster, namespace, model_name) (
+        histogram_count_above(-Inf, inference:first_token_bucket:rate or inference:first_token:rate) >= 0
+        or label_replace(label_join(
+          histogram_count_above(-Inf, rate(nv_inference_first_response_histogram_ms_bucket[<<rate_window>>]) or ignoring (le) rate(nv_inference_first_response_histogram_ms[<<rate_window>>])) >= 0,
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+
+  - record: inference:late_first_tokens:rate
+    help: Those of them that lie in buckets wholly above first_token_seconds.
+    expr: |
+      sum by (cluster, namespace, model_name) (label_replace(label_join(
+          histogram_count_above(<<first_token_seconds>>,
+            rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds_bucket"}[<<rate_window>>])
+            or ignoring (le) rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds"}[<<rate_window>>])) >= 0
+          or histogram_count_above(<<first_token_seconds>> * 1000,
+            rate(nv_inference_first_response_histogram_ms_bucket[<<rate_window>>]) or ignoring (le) rate(nv_inference_first_response_histogram_ms[<<rate_window>>])) >= 0,
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
+
+  - record: inference:first_token_mean_seconds
+    unit: seconds
+    help: The mean time to the first token.
+    expr: |
+      sum by (cluster, namespace, model_name) (label_replace(label_join(
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds_sum"}[<<rate_window>>])
+          or histogram_sum(rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_to_first_token_seconds"}[<<rate_window>>]))
+          or (rate(nv_inference_first_response_histogram_ms_sum[<<rate_window>>]) or histogram_sum(rate(nv_inference_first_response_histogram_ms[<<rate_window>>]))) / 1000,
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")) / (inference:first_tokens:rate > 0)
+
+  - record: inference:timed_requests:rate
+    help: The requests a second whose time is in a histogram.
+    expr: |
+      sum by (cluster, namespace, model_name) (histogram_count_above(-Inf,
+        inference:latency_bucket:rate or inference:latency:rate or inference:latency_ms_bucket:rate or inference:latency_ms:rate) >= 0)
+
+  - record: inference:late_requests:rate
+    help: Those of them that lie in buckets wholly above latency_seconds.
+    expr: |
+      sum by (cluster, namespace, model_name) (label_replace(label_join(
+          histogram_count_above(<<latency_seconds>>,
+            rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds_bucket"}[<<rate_window>>])
+            or ignoring (le) rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds"}[<<rate_window>>])) >= 0
+          or histogram_count_above(<<latency_seconds>>, rate(tgi_request_duration_bucket[<<rate_window>>]) or ignoring (le) rate(tgi_request_duration[<<rate_window>>])) >= 0
+          or histogram_count_above(<<latency_seconds>>,
+            rate(inference_request_duration_seconds_bucket[<<rate_window>>])
+            or ignoring (le) (rate(inference_request_duration_seconds[<<rate_window>>]) and histogram_count(rate(inference_request_duration_seconds[<<rate_window>>])))) >= 0
+          or histogram_count_above(<<latency_seconds>> * 1000,
+            rate(ray_serve_http_request_latency_ms_bucket{route!~"/-/.*"}[<<rate_window>>])
+            or ignoring (le) rate(ray_serve_http_request_latency_ms{route!~"/-/.*"}[<<rate_window>>])) >= 0,
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
+
+  # By default Triton has no histogram, only the total time of its requests.
+  - record: model:latency_mean_seconds
+    unit: seconds
+    help: The mean time of a whole request.
+    expr: |
+      sum by (cluster, namespace, model_name) (label_replace(label_join(
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds_sum"}[<<rate_window>>])
+          or histogram_sum(rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]e2e_request_latency_seconds"}[<<rate_window>>]))
+          or rate(tgi_request_duration_sum[<<rate_window>>]) or histogram_sum(rate(tgi_request_duration[<<rate_window>>]))
+          or (rate(inference_request_duration_seconds_sum[<<rate_window>>]) and ignoring (le) inference_request_duration_seconds_bucket{le="+Inf"})
+          or histogram_sum(rate(inference_request_duration_seconds[<<rate_window>>]))
+          or (rate(ray_serve_http_request_latency_ms_sum{route!~"/-/.*"}[<<rate_window>>]) or histogram_sum(rate(ray_serve_http_request_latency_ms{route!~"/-/.*"}[<<rate_window>>]))) / 1000,
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*")) / (inference:timed_requests:rate > 0)
+      or sum by (cluster, namespace, model_name) (label_replace(label_join(
+          rate(nv_inference_request_duration_us[<<rate_window>>]) / 1e6,
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")) / (sum by (cluster, namespace, model_name) (label_replace(label_join(
+          rate(nv_inference_request_success[<<rate_window>>]),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")) > 0)
 
   # ---- Requests and errors. What the client got wrong is no error. ----
 
   # A counter of failures often appears with its first one, which a rate misses. So it counts in
   # full if its server was known at the start of the window.
   - record: inference:http_errors:rate
-    help: The answers of vLLM's HTTP server with a 5xx status, a second.
+    help: The answers of vLLM's or SGLang's HTTP server with a 5xx status, a second.
     expr: |
       sum by (cluster, namespace, model_name) (
         (
@@ -184,13 +302,19 @@ rules:
           or (http_requests_total{status=~"5..", handler!~"/(health|metrics|ping).*"}
             and on (cluster, job, instance) {__name__=~"(ray_)?vllm[:_]num_requests_running"} offset <<rate_window>>)
           or increase(http_requests_total{status=~"5..", handler!~"/(health|metrics|ping).*"}[<<rate_window>>])
+          or {__name__=~"sglang[:_]http_responses_total", status_code=~"5..", endpoint!~"/(health|metrics|ping).*"}
+            - {__name__=~"sglang[:_]http_responses_total", status_code=~"5.."} offset <<rate_window>> >= 0
+          or ({__name__=~"sglang[:_]http_responses_total", status_code=~"5..", endpoint!~"/(health|metrics|ping).*"}
+            and on (cluster, job, instance) {__name__=~"sglang[:_]num_running_reqs"} offset <<rate_window>>)
+          or increase({__name__=~"sglang[:_]http_responses_total", status_code=~"5..", endpoint!~"/(health|metrics|ping).*"}[<<rate_window>>])
         ) * on (cluster, namespace, job, instance) group_left (model_name) topk by (cluster, namespace, job, instance) (1,
           group by (cluster, namespace, model_name, job, instance) (
-            last_over_time({__name__=~"(ray_)?vllm[:_](request_success_total|num_requests_running)"}[<<rate_window>>])))
+            last_over_time({__name__=~"(ray_)?vllm[:_](request_success_total|num_requests_running)|sglang[:_]num_(requests_total|running_reqs)"}[<<rate_window>>])))
       ) / <<rate_window>>
 
+  # Of Ray Serve's 4xx codes, 408 is its own timeout.
   - record: inference:engine_errors:rate
-    help: The requests that vLLM's engine, TGI or Ray Serve failed, a second.
+    help: The requests that vLLM's engine, TensorRT-LLM, Triton, TGI or Ray Serve failed, a second.
     expr: |
       sum by (cluster, namespace, model_name) (label_replace(label_join(
           {__name__=~"(ray_)?vllm[:_]request_success_total", finished_reason="error"}
@@ -198,14 +322,18 @@ rules:
           or ({__name__=~"(ray_)?vllm[:_]request_success_total", finished_reason="error"}
             and on (cluster, job, instance) {__name__=~"(ray_)?vllm[:_]request_success_total"} offset <<rate_window>>)
           or increase({__name__=~"(ray_)?vllm[:_]request_success_total", finished_reason="error"}[<<rate_window>>])
+          or trtllm_request_error_total{http_code!~"4.."} - trtllm_request_error_total offset <<rate_window>> >= 0
+          or (trtllm_request_error_total{http_code!~"4.."} and on (cluster, job, instance) trtllm_request_success_total offset <<rate_window>>)
+          or increase(trtllm_request_error_total{http_code!~"4.."}[<<rate_window>>])
+          or increase(nv_inference_request_failure{reason!="CANCELED"}[<<rate_window>>])
           or tgi_request_failure{err!~"validation|template|dropped"} - tgi_request_failure offset <<rate_window>> >= 0
           or (tgi_request_failure{err!~"validation|template|dropped"} and on (cluster, job, instance) tgi_request_count offset <<rate_window>>)
           or increase(tgi_request_failure{err!~"validation|template|dropped"}[<<rate_window>>])
-          or ray_serve_num_http_error_requests_total{error_code!~"[34]..|DISCONNECTED", route!~"/-/.*"}
+          or ray_serve_num_http_error_requests_total{error_code!~"3..|40[^8]|4[^0].|(?i:disconnect.*)", route!~"/-/.*"}
             - ray_serve_num_http_error_requests_total offset <<rate_window>> >= 0
-          or (ray_serve_num_http_error_requests_total{error_code!~"[34]..|DISCONNECTED", route!~"/-/.*"}
+          or (ray_serve_num_http_error_requests_total{error_code!~"3..|40[^8]|4[^0].|(?i:disconnect.*)", route!~"/-/.*"}
             and on (cluster, job, instance) ray_serve_num_http_requests_total offset <<rate_window>>)
-          or increase(ray_serve_num_http_error_requests_total{error_code!~"[34]..|DISCONNECTED", route!~"/-/.*"}[<<rate_window>>]),
+          or increase(ray_serve_num_http_error_requests_total{error_code!~"3..|40[^8]|4[^0].|(?i:disconnect.*)", route!~"/-/.*"}[<<rate_window>>]),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")) / <<rate_window>>
 
   # One failure may show in both, so it is the greater and not the sum.
@@ -218,17 +346,24 @@ rules:
     unit: requests_per_second
     help: The requests that a model finishes, failed ones too.
     expr: |
-      sum by (cluster, namespace, model_name) (rate({__name__=~"(ray_)?vllm[:_]request_success_total", finished_reason!="error"}[<<rate_window>>]) or inference:errors:rate)
-        and group by (cluster, namespace, model_name) (
-          {__name__=~"(ray_)?vllm[:_]request_success_total"} or rate({__name__=~"(ray_)?vllm[:_]request_success_total"}[<<rate_window>>]))
+      sum by (cluster, namespace, model_name) (
+        label_replace(label_replace(label_join(
+            rate({__name__=~"((ray_)?vllm|trtllm)[:_]request_success_total", finished_reason!="error"}[<<rate_window>>])
+            or rate({__name__=~"sglang[:_]num_requests_total"}[<<rate_window>>])
+            or rate(nv_inference_request_success[<<rate_window>>]),
+          "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"), "outcome", "served", "", "")
+        or inference:errors:rate)
+      and group by (cluster, namespace, model_name) (label_replace(label_join(
+          last_over_time({__name__=~"((ray_)?vllm|trtllm)[:_]request_success_total|sglang[:_]num_(requests_total|running_reqs)"}[<<rate_window>>])
+          or trtllm_request_error_total or nv_inference_request_success,
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
       or sum by (cluster, namespace, model_name) (label_replace(label_join(
           rate(tgi_request_count[<<rate_window>>])
           or rate(ray_serve_num_http_requests_total{route!~"/-/.*"}[<<rate_window>>]),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
-      or max without (server) (sum without (buckets) (
-        max without (le) (inference:latency_bucket:rate or inference:latency_ms_bucket:rate)
-        or histogram_count(inference:latency:rate or inference:latency_ms:rate)))
-      or sum without (server, buckets) (max without (le) (inference:first_token_bucket:rate) or histogram_count(inference:first_token:rate))
+      or max by (cluster, namespace, model_name) (sum by (cluster, namespace, model_name, server) (histogram_count_above(-Inf,
+        inference:latency_bucket:rate or inference:latency:rate or inference:latency_ms_bucket:rate or inference:latency_ms:rate) >= 0))
+      or inference:first_tokens:rate
 
   - record: model:error_percent
     unit: percent
@@ -244,7 +379,8 @@ rules:
     help: The prompt tokens that a model takes in.
     expr: |
       sum by (cluster, namespace, model_name) (label_replace(label_join(
-          rate({__name__=~"(ray_)?vllm[:_]prompt_tokens_total"}[<<rate_window>>])
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]prompt_tokens_total"}[<<rate_window>>])
+          or rate(nv_llm_input_token_len_sum[<<rate_window>>])
           or rate(tgi_request_input_length_sum[<<rate_window>>])
           or histogram_sum(rate(tgi_request_input_length[<<rate_window>>])),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
@@ -254,17 +390,21 @@ rules:
     help: The tokens that a model generates.
     expr: |
       sum by (cluster, namespace, model_name) (label_replace(label_join(
-          rate({__name__=~"(ray_)?vllm[:_]generation_tokens_total"}[<<rate_window>>])
+          rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]generation_tokens_total"}[<<rate_window>>])
+          or rate(nv_llm_output_token_len_sum[<<rate_window>>])
           or rate(tgi_request_generated_tokens_sum[<<rate_window>>])
           or histogram_sum(rate(tgi_request_generated_tokens[<<rate_window>>])),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
 
+  # Each of SGLang's ranks may report the same requests, and again by their priority.
   - record: model:requests_running
     unit: requests
     help: The requests that a model is working on.
     expr: |
       sum by (cluster, namespace, model_name) (label_replace(label_join(
-          {__name__=~"(ray_)?vllm[:_]num_requests_running"} or tgi_batch_current_size,
+          {__name__=~"((ray_)?vllm|sglang|trtllm)[:_]num_requests_running"} or tgi_batch_current_size
+          or max without (tp_rank, pp_rank, moe_ep_rank) ({__name__=~"sglang[:_]num_running_reqs", priority=""})
+          or nv_trt_llm_request_metrics{request_type="active"},
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
 
   - record: model:requests_waiting
@@ -272,14 +412,22 @@ rules:
     help: The requests in a model's queues.
     expr: |
       sum by (cluster, namespace, model_name) (label_replace(label_join(
-          {__name__=~"(ray_)?vllm[:_]num_requests_waiting"} or tgi_queue_size,
+          {__name__=~"((ray_)?vllm|sglang|trtllm)[:_]num_requests_waiting"} or tgi_queue_size
+          or max without (tp_rank, pp_rank, moe_ep_rank) ({__name__=~"sglang[:_]num_queue_reqs", priority=""})
+          or nv_trt_llm_request_metrics{request_type="waiting"} or nv_inference_pending_request_count,
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
 
   # Some versions send the old name and the new one; `or` takes the new.
   - record: inference:kv_cache_percent
     unit: percent
-    help: How full the KV cache of one vLLM engine is.
-    expr: 100 * ({__name__=~"(ray_)?vllm[:_]kv_cache_usage_perc"} or {__name__=~"(ray_)?vllm[:_]gpu_cache_usage_perc"})
+    help: How full the KV cache of one engine is.
+    expr: |
+      100 * label_replace(label_join(
+          {__name__=~"(ray_)?vllm[:_]kv_cache_usage_perc"} or {__name__=~"(ray_)?vllm[:_]gpu_cache_usage_perc"}
+          or max without (tp_rank, pp_rank, moe_ep_rank) ({__name__=~"sglang[:_]token_usage", priority=""}) or trtllm_kv_cache_utilization
+          or nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type="used"}
+            / ignoring (kv_cache_block_type) (nv_trt_llm_kv_cache_block_metrics{kv_cache_block_type="max"} > 0),
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")
 
   - record: model:kv_cache_percent
     unit: percent
@@ -293,68 +441,40 @@ rules:
       100 * (
         sum by (cluster, namespace, model_name) (
           rate({__name__=~"(ray_)?vllm[:_]prefix_cache_hits_total"}[<<rate_window>>])
-          or rate({__name__=~"(ray_)?vllm[:_]gpu_prefix_cache_hits_total"}[<<rate_window>>]))
+          or rate({__name__=~"(ray_)?vllm[:_]gpu_prefix_cache_hits_total"}[<<rate_window>>])
+          or rate({__name__=~"sglang[:_]cached_tokens_total"}[<<rate_window>>])
+          or rate(trtllm_kv_cache_reused_blocks_total[<<rate_window>>]))
         / (sum by (cluster, namespace, model_name) (
           rate({__name__=~"(ray_)?vllm[:_]prefix_cache_queries_total"}[<<rate_window>>])
-          or rate({__name__=~"(ray_)?vllm[:_]gpu_prefix_cache_queries_total"}[<<rate_window>>])) > 0)
+          or rate({__name__=~"(ray_)?vllm[:_]gpu_prefix_cache_queries_total"}[<<rate_window>>])
+          or rate({__name__=~"sglang[:_]prompt_tokens_total"}[<<rate_window>>])
+          or rate(trtllm_kv_cache_reused_blocks_total[<<rate_window>>]) + rate(trtllm_kv_cache_missed_blocks_total[<<rate_window>>])) > 0)
         or avg by (cluster, namespace, model_name) ({__name__=~"(ray_)?vllm[:_]gpu_prefix_cache_hit_rate"} >= 0))
-
-  # ---- Objectives. A burn of 1 spends the budget exactly. ----
-
-  - record: inference:burn
-    unit: ratio
-    help: How many times faster than its budget a model misses an objective.
-    labels: {objective: first_token}
-    expr: |
-      (1 - min without (server, buckets) (
-        histogram_fraction(-Inf, <<first_token_seconds>>, inference:first_token_bucket:rate or inference:first_token:rate) >= 0))
-      / (1 - <<latency_objective_percent>> / 100)
-  - record: inference:burn
-    unit: ratio
-    help: How many times faster than its budget a model misses an objective.
-    labels: {objective: latency}
-    expr: |
-      (1 - min without (server, buckets) (
-        histogram_fraction(-Inf, <<latency_seconds>>, inference:latency_bucket:rate or inference:latency:rate) >= 0
-        or histogram_fraction(-Inf, <<latency_seconds>> * 1000, inference:latency_ms_bucket:rate or inference:latency_ms:rate) >= 0))
-      / (1 - <<latency_objective_percent>> / 100)
-  - record: inference:burn
-    unit: ratio
-    help: How many times faster than its budget a model misses an objective.
-    labels: {objective: success}
-    expr: model:error_percent / (100 - <<success_objective_percent>>)
-
-  - record: inference:burn_by_traffic
-    help: The burn times the requests a second, so that busy minutes weigh more in a long window.
-    expr: inference:burn * ignoring (objective) group_left model:requests_per_second
-
-  # The lesser of the long and the short window, so that both must agree.
-  - record: inference:fast_burn
-    unit: ratio
-    help: The burn over both an hour and rate_window. 0 with too little traffic.
-    expr: |
-      (
-        sum_over_time(inference:burn_by_traffic[1h]) / ignoring (objective) group_left sum_over_time(model:requests_per_second[1h])
-          < inference:burn
-        or inference:burn + 0
-      ) * ignoring (objective) group_left () (avg_over_time(model:requests_per_second[1h]) >= bool <<min_requests_per_second>>)
-
-  - record: inference:slow_burn
-    unit: ratio
-    help: The burn over both 6 hours and 30 minutes. 0 with too little traffic.
-    expr: |
-      (
-        sum_over_time(inference:burn_by_traffic[6h]) / ignoring (objective) group_left sum_over_time(model:requests_per_second[6h])
-          < sum_over_time(inference:burn_by_traffic[30m]) / ignoring (objective) group_left sum_over_time(model:requests_per_second[30m])
-        or sum_over_time(inference:burn_by_traffic[30m]) / ignoring (objective) group_left sum_over_time(model:requests_per_second[30m])
-      ) * ignoring (objective) group_left () (avg_over_time(model:requests_per_second[6h]) >= bool <<min_requests_per_second>>)
 
   # ---- What a model is getting now, against what it usually gets. ----
 
+  - record: inference:token_seconds:rate
+    help: The seconds that a model's requests spend between tokens, a second.
+    expr: |
+      sum by (cluster, namespace, model_name) (
+        rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]inter_token_latency_seconds_sum"}[<<rate_window>>])
+        or histogram_sum(rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]inter_token_latency_seconds"}[<<rate_window>>]))
+        or rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_per_output_token_seconds_sum"}[<<rate_window>>])
+        or histogram_sum(rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_per_output_token_seconds"}[<<rate_window>>])))
+
+  # Without the time between tokens, long prompts and short answers would look like slow tokens.
+  # TensorRT-LLM's count of running requests keeps its last value while the server is idle.
   - record: inference:tokens_per_request:rate
     unit: tokens_per_second
     help: The tokens that a model generates for each running request.
-    expr: (model:output_tokens_per_second > 0) / (avg_over_time(model:requests_running[<<rate_window>>]) >= 1)
+    expr: |
+      sum by (cluster, namespace, model_name) (
+        rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]inter_token_latency_seconds_count"}[<<rate_window>>])
+        or histogram_count(rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]inter_token_latency_seconds"}[<<rate_window>>]))
+        or rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_per_output_token_seconds_count"}[<<rate_window>>])
+        or histogram_count(rate({__name__=~"((ray_)?vllm|sglang|trtllm)[:_]time_per_output_token_seconds"}[<<rate_window>>]))) / (inference:token_seconds:rate > 0)
+      or (model:output_tokens_per_second > 0) / (avg_over_time(model:requests_running[<<rate_window>>]) >= 1)
+        unless on (cluster, namespace, model_name) (inference:token_seconds:rate or trtllm_num_requests_running)
 
   # Only while requests wait: otherwise fewer tokens are just less demand.
   - record: inference:usual_tokens_percent
@@ -370,12 +490,40 @@ rules:
     help: The hit rate of the prefix cache, as a share of its median over baseline_window.
     expr: 100 * model:kv_cache_hit_percent / (quantile_over_time(0.5, model:kv_cache_hit_percent[<<baseline_window>>]) >= 10)
 
+  # Your own histograms may be pushed only when there are requests, so their silence says nothing.
+  - record: inference:model_in_use
+    help: For each model with a server that reports, 0 if it is idle and otherwise 1.
+    expr: |
+      (model:requests_running > bool 0 > 0 or model:requests_per_second > bool 0 or group by (cluster, namespace, model_name) (inference:server_reporting))
+      and on (cluster, namespace, model_name) inference:server_reporting == 1
+      unless on (cluster, namespace, model_name) ({__name__=~"inference:latency(_bucket)?:rate", server="own"}
+        unless on (cluster, namespace, model_name) (inference:server_reporting and on (cluster, job, instance) up))
+
   # ---- Alerts. ----
   # In `(x > limit or x and inference:model_reporting) > limit`, a bad value always counts, and a good
   # one only while all servers report. Otherwise the alert ends as "data stopped", not as recovered.
 
+  # A model that was idle when its last target was removed has been scaled to zero or deleted.
+  - alert: InferenceModelGone
+    expr: |
+      (
+        sum by (cluster, namespace, model_name) (inference:server_reporting) > 0
+        or (0 * group by (cluster, namespace, model_name) (
+            last_over_time(inference:model_in_use[<<silent_window>>]) == 1
+            or inference:server_reporting and on (cluster, job, instance) up == 0)
+          unless on (cluster, namespace, model_name) inference:server_reporting == 1)
+      ) < 1
+    for: <<gone_for>>
+    incident: {rank: 50}
+    labels: {severity: critical}
+    annotations:
+      summary: 'Model {{ or $labels.model_name "without a name" }} {{ if $value }}reports again{{ else }}has no server that reports{{ end }}'
+      action: Find out why its pods or processes ended, or cannot be scraped. If you removed the model, silence this.
+
   # A frozen server finishes no request, so its latency shows nothing. A model that only embeds
-  # makes no token but takes some in, and TGI counts tokens only at a request's end.
+  # makes no token but takes some in, and TGI counts tokens only at a request's end. So do SGLang
+  # and TensorRT-LLM, whose gauges move as they work. An idle TensorRT-LLM may still show running
+  # requests, so only those that wait count.
   - alert: InferenceStalled
     expr: |
       label_replace(label_join(
@@ -386,7 +534,26 @@ rules:
           or (min_over_time(tgi_batch_current_size[<<stall_window>>]) + min_over_time(tgi_queue_size[<<stall_window>>]))
           * (sum without (method) (increase(tgi_batch_inference_count[<<stall_window>>])) == bool 0
             or increase(tgi_request_generated_tokens_sum[<<stall_window>>]) == bool 0
-            or histogram_sum(increase(tgi_request_generated_tokens[<<stall_window>>])) == bool 0),
+            or histogram_sum(increase(tgi_request_generated_tokens[<<stall_window>>])) == bool 0)
+          or sum by (cluster, namespace, model_name, job, instance, pod, node) (max without (tp_rank, pp_rank, moe_ep_rank) (
+            min_over_time({__name__=~"sglang[:_]num_running_reqs", priority=""}[<<stall_window>>]) + min_over_time({__name__=~"sglang[:_]num_queue_reqs"}[<<stall_window>>])
+            or min_over_time({__name__=~"sglang[:_]num_running_reqs", priority=""}[<<stall_window>>])))
+          * (sum by (cluster, namespace, model_name, job, instance, pod, node) (
+            changes({__name__=~"sglang[:_]realtime_tokens_total"}[<<stall_window>>]) > 0
+            or changes({__name__=~"sglang[:_]generation_tokens_total"}[<<stall_window>>]) > 0
+            or changes({__name__=~"sglang[:_]prompt_tokens_total"}[<<stall_window>>]) > 0
+            or changes({__name__=~"sglang[:_]num_used_tokens"}[<<stall_window>>]) > 0
+            or changes({__name__=~"sglang[:_]gen_throughput"}[<<stall_window>>]) > 0
+            or 0 * delta({__name__=~"sglang[:_]num_running_reqs"}[<<stall_window>>])) == bool 0)
+          or sum by (cluster, namespace, model_name, job, instance, pod, node) (min_over_time(trtllm_num_requests_waiting[<<stall_window>>]))
+          * (sum by (cluster, namespace, model_name, job, instance, pod, node) (
+            changes(trtllm_iteration_latency_seconds[<<stall_window>>]) > 0
+            or changes(trtllm_generation_tokens_total[<<stall_window>>]) > 0
+            or 0 * delta(trtllm_num_requests_waiting[<<stall_window>>])) == bool 0)
+          or sum without (request_type) (min_over_time(nv_trt_llm_request_metrics{request_type=~"active|waiting"}[<<stall_window>>]))
+          * ignoring (general_type) (delta(nv_trt_llm_general_metrics{general_type="iteration_counter"}[<<stall_window>>]) == bool 0)
+          or min_over_time(nv_inference_pending_request_count[<<stall_window>>])
+          * (increase(nv_inference_exec_count[<<stall_window>>]) == bool 0 or increase(nv_inference_request_success[<<stall_window>>]) == bool 0),
         "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*") > 0
     for: <<stall_for>>
     incident:
@@ -397,16 +564,19 @@ rules:
         - {alerts: [KubernetesNodeNotReady], equal: [node, cluster]}
     labels: {severity: critical}
     annotations:
-      summary: 'Model {{ $labels.model_name }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} {{ if $value }}has made no token for <<stall_window>>, with requests in hand: {{ $value }}{{ else }}no longer stands still{{ end }}'
+      summary: 'Model {{ or $labels.model_name "without a name" }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} {{ if $value }}has made no {{ if $labels.version }}progress{{ else }}token{{ end }} for <<stall_window>>, with requests in hand: {{ $value }}{{ else }}no longer stands still{{ end }}'
       action: Restart that server, and check its log and its cards for an XID or a hung collective.
 
   # Fullness alone is no fault. Without pressure the value is held at the limit, so the alert ends.
   - alert: InferenceKvCacheSaturated
     expr: |
       (
-        (inference:kv_cache_percent and (
-          rate({__name__=~"(ray_)?vllm[:_]num_preemptions_total"}[<<rate_window>>]) > 0
-          or delta({__name__=~"(ray_)?vllm[:_]num_requests_waiting"}[<<rate_window>>]) > 0))
+        (inference:kv_cache_percent and ignoring (request_type, tp_rank, pp_rank, moe_ep_rank) label_replace(label_join(
+          rate({__name__=~"(ray_)?vllm[:_]num_preemptions_total|sglang[:_]num_retracted_requests_total"}[<<rate_window>>]) > 0
+          or delta({__name__=~"((ray_)?vllm|trtllm)[:_]num_requests_waiting|sglang[:_]num_queue_reqs"}[<<rate_window>>]) > 0
+          or min_over_time({__name__=~"((ray_)?vllm|trtllm)[:_]num_requests_waiting|sglang[:_]num_queue_reqs"}[<<rate_window>>]) > 0
+          or min_over_time(nv_trt_llm_request_metrics{request_type="waiting"}[<<rate_window>>]) > 0,
+        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))
         or (clamp_max(inference:kv_cache_percent, <<kv_cache_percent>>)
           and on (cluster, namespace, job, instance, pod) inference:server_reporting == 1)
       ) + 0 > <<kv_cache_percent>>
@@ -417,7 +587,7 @@ rules:
         - {alerts: [InferenceStalled], equal: [model_name, namespace, cluster, instance, pod]}
     labels: {severity: warning}
     annotations:
-      summary: 'The KV cache of model {{ $labels.model_name }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} is {{ printf "%.0f" $value }}% full{{ if gt $value <<kv_cache_percent>> }}, and requests are preempted or pile up{{ end }}'
+      summary: 'The KV cache of model {{ or $labels.model_name "without a name" }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} is {{ printf "%.0f" $value }}% full{{ if gt $value <<kv_cache_percent>> }}, and requests are preempted or pile up{{ end }}'
       action: Add replicas, or lower the number of sequences at once or the longest context.
 
   - alert: InferenceErrorRateHigh
@@ -433,13 +603,21 @@ rules:
         - &stalled {alerts: [InferenceStalled], equal: [model_name, namespace, cluster], within: 30m}
     labels: {severity: critical}
     annotations:
-      summary: 'Model {{ $labels.model_name }} fails {{ printf "%.1f" $value }}% of its requests'
+      summary: 'Model {{ or $labels.model_name "without a name" }} fails {{ printf "%.1f" $value }}% of its requests'
       action: Read the servers' logs. Roll back if it began with a release, and add replicas if they are overloaded.
 
+  # A P95 counts as too high only if its whole bucket is, or the mean is too. Otherwise it is held at
+  # the limit. It cannot pass the last bound, so clamp_min lifts it. Each of TGI's bounds is 1.5 times the last.
   - alert: InferenceFirstTokenSlow
     expr: |
       (
-        (model:time_to_first_token_p95_seconds > <<first_token_seconds>> or model:time_to_first_token_p95_seconds and inference:model_reporting)
+        (
+          clamp_min(model:time_to_first_token_p95_seconds, <<first_token_seconds>> * 1.001) and (
+            inference:late_first_tokens:rate > 0.05 * inference:first_tokens:rate
+            or inference:first_token_mean_seconds > <<first_token_seconds>> and model:time_to_first_token_p95_seconds >= <<first_token_seconds>>
+            or model:time_to_first_token_p95_seconds > 1.5 * <<first_token_seconds>> unless inference:first_tokens:rate)
+          or clamp_max(model:time_to_first_token_p95_seconds, <<first_token_seconds>>) and inference:model_reporting
+        )
         and model:requests_per_second >= <<min_requests_per_second>>
       ) > <<first_token_seconds>>
     for: <<latency_for>>
@@ -449,14 +627,22 @@ rules:
         - &busy_model {alerts: [InferenceStalled, InferenceKvCacheSaturated], equal: [model_name, namespace, cluster]}
     labels: {severity: warning}
     annotations:
-      summary: 'Model {{ $labels.model_name }} takes about {{ $value | humanizeDuration }} to its first token (P95, from buckets)'
+      summary: 'Model {{ or $labels.model_name "without a name" }} takes about {{ $value | humanizeDuration }} to its first token (P95, from buckets)'
       action: If requests are waiting, add replicas. If not, look for longer prompts or a lower hit rate of the prefix cache.
 
   - alert: InferenceLatencyHigh
     expr: |
       (
-        (model:latency_p95_seconds > <<latency_seconds>> or model:latency_p95_seconds and inference:model_reporting)
-        and model:requests_per_second >= <<min_requests_per_second>>
+        (
+          clamp_min(model:latency_p95_seconds, <<latency_seconds>> * 1.001) and (
+            inference:late_requests:rate > 0.05 * inference:timed_requests:rate
+            or model:latency_mean_seconds > <<latency_seconds>> and model:latency_p95_seconds >= <<latency_seconds>>)
+          or clamp_max(model:latency_p95_seconds, <<latency_seconds>>) and inference:model_reporting
+          or label_replace(
+            (model:latency_mean_seconds > <<latency_seconds>> or model:latency_mean_seconds and inference:model_reporting) + 0
+            unless model:latency_p95_seconds, "statistic", "mean", "", "")
+        )
+        and ignoring (statistic) model:requests_per_second >= <<min_requests_per_second>>
       ) > <<latency_seconds>>
     for: <<latency_for>>
     incident:
@@ -465,7 +651,7 @@ rules:
         - *busy_model
     labels: {severity: warning}
     annotations:
-      summary: 'Model {{ $labels.model_name }} takes about {{ $value | humanizeDuration }} for a request (P95, from buckets)'
+      summary: 'Model {{ or $labels.model_name "without a name" }} takes about {{ $value | humanizeDuration }} for a request ({{ or $labels.statistic "P95, from buckets" }})'
       action: If requests are waiting, add replicas. If not, look for longer answers or a throttled card.
 
   - alert: InferenceTokensSlow
@@ -479,7 +665,7 @@ rules:
         - *busy_model
     labels: {severity: warning}
     annotations:
-      summary: 'Model {{ $labels.model_name }} makes {{ printf "%.1f" $value }} tokens a second for each running request'
+      summary: 'Model {{ or $labels.model_name "without a name" }} makes {{ printf "%.1f" $value }} tokens a second for each running request'
       action: Lower the number of sequences at once or add replicas, and check the cards for throttling.
 
   - alert: InferenceThroughputDropped
@@ -494,7 +680,7 @@ rules:
         - {alerts: [InferenceErrorRateHigh], equal: [model_name, namespace, cluster]}
     labels: {severity: warning}
     annotations:
-      summary: 'Model {{ $labels.model_name }} {{ if lt $value <<drop_percent>> }}makes {{ printf "%.0f" $value }}% of its usual tokens a second, although requests are waiting{{ else }}keeps up again{{ end }}'
+      summary: 'Model {{ or $labels.model_name "without a name" }} {{ if lt $value <<drop_percent>> }}makes {{ printf "%.0f" $value }}% of its usual tokens a second, although requests are waiting{{ else }}keeps up again{{ end }}'
       action: Check that all replicas are up, and look for much longer prompts or a throttled card.
 
   - alert: InferenceCacheHitRateDropped
@@ -510,58 +696,91 @@ rules:
         - {alerts: [InferenceKvCacheSaturated], equal: [model_name, namespace, cluster]}
     labels: {severity: info}
     annotations:
-      summary: 'The prefix cache of model {{ $labels.model_name }} has {{ printf "%.0f" $value }}% of its usual hit rate'
+      summary: 'The prefix cache of model {{ or $labels.model_name "without a name" }} has {{ printf "%.0f" $value }}% of its usual hit rate'
       action: Look for a changed system prompt, or routing that no longer keeps a session on one replica.
 
-  - alert: InferenceBudgetBurnsFast
-    expr: (inference:fast_burn > 14.4 or inference:fast_burn and ignoring (objective) inference:model_reporting) > 14.4
-    for: <<burn_for>>
-    incident:
-      rank: 80
-      caused_by:
-        - *stalled
-        - &errors {alerts: [InferenceErrorRateHigh], equal: [model_name, namespace, cluster], only_if: {objective: success}}
-    labels: {severity: critical}
-    annotations:
-      summary: &burn >-
-        Model {{ $labels.model_name }} spends the budget of its {{ $labels.objective }} objective {{ printf "%.1f" $value }} times too fast
-        {{- $buckets := "" }}{{ $bound := "" }}
-        {{- if eq $labels.objective "first_token" }}{{ $buckets = "inference:first_token_bucket:rate" }}{{ $bound = "<<first_token_seconds>>" }}{{ end }}
-        {{- if eq $labels.objective "latency" }}{{ $buckets = "inference:latency_bucket:rate" }}{{ $bound = "<<latency_seconds>>" }}{{ end }}
-        {{- if $bound }}{{ if not (printf "%s{model_name=%q, le=~`%s([.]0*)?`} or inference:latency_ms_bucket:rate{model_name=%q, le=~`%s000([.]0*)?`}" $buckets $labels.model_name $bound $labels.model_name $bound | query) }}
-        (an estimate: {{ $bound }} s is no bound of its buckets){{ end }}{{ end }}
-      action: At this pace a month's budget lasts two days. Add replicas or roll back now.
+  # ---- Objectives. ----
 
-  - alert: InferenceBudgetBurnsSlowly
-    expr: (inference:slow_burn > 6 or inference:slow_burn and ignoring (objective) inference:model_reporting) > 6
+  - &objective
+    objective: first_token
+    target_percent: <<latency_objective_percent>>
+    total: inference:first_tokens:rate
+    bad: inference:late_first_tokens:rate
+    by: [model_name, namespace, cluster]
+    window: <<objective_window>>
+    min_rate: <<min_requests_per_second>>
+    reporting: inference:model_reporting
     for: <<burn_for>>
-    incident:
-      rank: 81
-      caused_by:
-        - *stalled
-        - *errors
-        - {alerts: [InferenceFirstTokenSlow], equal: [model_name, namespace, cluster], only_if: {objective: first_token}}
-        - {alerts: [InferenceLatencyHigh], equal: [model_name, namespace, cluster], only_if: {objective: latency}}
-        - {alerts: [InferenceBudgetBurnsFast], equal: [model_name, namespace, cluster, objective]}
-    labels: {severity: warning}
     annotations:
-      summary: *burn
-      action: At this pace a month's budget lasts five days. Find the cause today.
+      summary: 'Model {{ or $labels.model_name "without a name" }} spends the budget of its {{ $labels.objective }} objective {{ printf "%.1f" $value }} times too fast'
+    fast_burn:
+      alert: InferenceBudgetBurnsFast
+      incident:
+        caused_by:
+          - *stalled
+          - &errors {alerts: [InferenceErrorRateHigh], equal: [model_name, namespace, cluster], only_if: {objective: success}}
+      annotations: {action: At this pace a month's budget lasts two days. Add replicas or roll back now.}
+    slow_burn:
+      alert: InferenceBudgetBurnsSlowly
+      incident:
+        caused_by:
+          - *stalled
+          - *errors
+          - {alerts: [InferenceFirstTokenSlow], equal: [model_name, namespace, cluster], only_if: {objective: first_token}}
+          - {alerts: [InferenceLatencyHigh], equal: [model_name, namespace, cluster], only_if: {objective: latency}}
+          - {alerts: [InferenceBudgetBurnsFast], equal: [model_name, namespace, cluster, objective]}
+      annotations: {action: At this pace a month's budget lasts five days. Find the cause today.}
+
+  - objective: latency
+    <<: *objective
+    target_percent: <<latency_objective_percent>>
+    total: inference:timed_requests:rate
+    bad: inference:late_requests:rate
+
+  - objective: success
+    <<: *objective
+    target_percent: <<success_objective_percent>>
+    total: model:requests_per_second
+    bad: inference:errors:rate
+
+  - record: inference:burn
+    unit: ratio
+    help: The objective:burn of a model's three objectives.
+    expr: max without (objective_group) (objective:burn{objective=~"first_token|latency|success"} and on (cluster, namespace, model_name) model:requests_per_second)
+  - record: inference:fast_burn
+    unit: ratio
+    help: The objective:fast_burn of a model's three objectives.
+    expr: max without (objective_group) (objective:fast_burn{objective=~"first_token|latency|success"} and on (cluster, namespace, model_name) model:requests_per_second)
+  - record: inference:slow_burn
+    unit: ratio
+    help: The objective:slow_burn of a model's three objectives.
+    expr: max without (objective_group) (objective:slow_burn{objective=~"first_token|latency|success"} and on (cluster, namespace, model_name) model:requests_per_second)
 
   # ---- Histograms that your own code sends, for each pod. ----
 
   # These three leave out a silent pod, whose last few requests may look like a recovery.
+  - record: inference:pod_request:rate
+    help: The observations a second of inference_request_duration_seconds in a pod, by cumulative bucket or as a native histogram.
+    expr: |
+      sum by (cluster, namespace, model_name, pod, node, instance, le) (label_replace(label_join(
+          rate(inference_request_duration_seconds_bucket[<<rate_window>>])
+            and ignoring (le) time() - max_over_time(timestamp(inference_request_duration_seconds_bucket{le="+Inf"})[<<rate_window>>:15s]) <= <<rate_window>> / 2,
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
+      or ignoring (le) sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
+          rate(inference_request_duration_seconds[<<rate_window>>]) and histogram_count(inference_request_duration_seconds)
+            and time() - max_over_time(timestamp(inference_request_duration_seconds)[<<rate_window>>:15s]) <= <<rate_window>> / 2,
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
+
   - alert: InferencePodRequestsSlow
     expr: |
       (
-        histogram_quantile(0.95, sum by (cluster, namespace, model_name, pod, node, instance, le) (label_replace(label_join(
-            rate(inference_request_duration_seconds_bucket[<<rate_window>>])
-            and ignoring (le) time() - max_over_time(timestamp(inference_request_duration_seconds_bucket{le="+Inf"})[<<rate_window>>:15s]) <= <<rate_window>> / 2,
-          "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
-        or histogram_quantile(0.95, sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
-            rate(inference_request_duration_seconds[<<rate_window>>]) and histogram_count(inference_request_duration_seconds)
-            and time() - max_over_time(timestamp(inference_request_duration_seconds)[<<rate_window>>:15s]) <= <<rate_window>> / 2,
-          "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
+        clamp_min(histogram_quantile(0.95, inference:pod_request:rate), <<pod_request_seconds>> * 1.001) and (
+          histogram_count_above(<<pod_request_seconds>>, inference:pod_request:rate) > 0.05 * histogram_count_above(-Inf, inference:pod_request:rate)
+          or histogram_quantile(0.95, inference:pod_request:rate) >= <<pod_request_seconds>> and (
+            histogram_sum(inference:pod_request:rate) or sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
+              rate(inference_request_duration_seconds_sum[<<rate_window>>]),
+            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))) > <<pod_request_seconds>> * histogram_count_above(-Inf, inference:pod_request:rate))
+        or clamp_max(histogram_quantile(0.95, inference:pod_request:rate), <<pod_request_seconds>>)
       ) > <<pod_request_seconds>>
     for: <<latency_for>>
     incident:
@@ -571,20 +790,31 @@ rules:
         - &hot_card {alerts: [GpuOverheating, GpuThermalThrottling], equal: [pod, namespace, cluster]}
     labels: {severity: warning}
     annotations:
-      summary: 'Model {{ $labels.model_name }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} takes about {{ $value | humanizeDuration }} for a request (P95, from buckets)'
+      summary: 'Model {{ or $labels.model_name "without a name" }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} takes about {{ $value | humanizeDuration }} for a request (P95, from buckets)'
       action: If it is one pod, check its card and its node. If it is all, add replicas.
+
+  - record: inference:pod_token:rate
+    help: The observations a second of token_processing_duration_seconds in a pod, by cumulative bucket or as a native histogram.
+    expr: |
+      sum by (cluster, namespace, model_name, pod, node, instance, le) (label_replace(label_join(
+          rate(token_processing_duration_seconds_bucket[<<rate_window>>])
+            and ignoring (le) time() - max_over_time(timestamp(token_processing_duration_seconds_bucket{le="+Inf"})[<<rate_window>>:15s]) <= <<rate_window>> / 2,
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
+      or ignoring (le) sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
+          rate(token_processing_duration_seconds[<<rate_window>>]) and histogram_count(token_processing_duration_seconds)
+            and time() - max_over_time(timestamp(token_processing_duration_seconds)[<<rate_window>>:15s]) <= <<rate_window>> / 2,
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
 
   - alert: InferencePodTokensSlow
     expr: |
       (
-        histogram_quantile(0.95, sum by (cluster, namespace, model_name, pod, node, instance, le) (label_replace(label_join(
-            rate(token_processing_duration_seconds_bucket[<<rate_window>>])
-            and ignoring (le) time() - max_over_time(timestamp(token_processing_duration_seconds_bucket{le="+Inf"})[<<rate_window>>:15s]) <= <<rate_window>> / 2,
-          "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
-        or histogram_quantile(0.95, sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
-            rate(token_processing_duration_seconds[<<rate_window>>]) and histogram_count(token_processing_duration_seconds)
-            and time() - max_over_time(timestamp(token_processing_duration_seconds)[<<rate_window>>:15s]) <= <<rate_window>> / 2,
-          "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
+        clamp_min(histogram_quantile(0.95, inference:pod_token:rate), <<pod_token_seconds>> * 1.001) and (
+          histogram_count_above(<<pod_token_seconds>>, inference:pod_token:rate) > 0.05 * histogram_count_above(-Inf, inference:pod_token:rate)
+          or histogram_quantile(0.95, inference:pod_token:rate) >= <<pod_token_seconds>> and (
+            histogram_sum(inference:pod_token:rate) or sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
+              rate(token_processing_duration_seconds_sum[<<rate_window>>]),
+            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))) > <<pod_token_seconds>> * histogram_count_above(-Inf, inference:pod_token:rate))
+        or clamp_max(histogram_quantile(0.95, inference:pod_token:rate), <<pod_token_seconds>>)
       ) > <<pod_token_seconds>>
     for: <<latency_for>>
     incident:
@@ -594,41 +824,52 @@ rules:
         - *hot_card
     labels: {severity: warning}
     annotations:
-      summary: 'Model {{ $labels.model_name }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} takes about {{ $value | humanizeDuration }} for a token (P95, from buckets)'
+      summary: 'Model {{ or $labels.model_name "without a name" }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} takes about {{ $value | humanizeDuration }} for a token (P95, from buckets)'
       action: Add replicas, or let KEDA add them on this P95.
+
+  - record: inference:pod_memory:rate
+    help: The observations a second of gpu_memory_usage_bytes in a pod, by cumulative bucket or as a native histogram.
+    expr: |
+      sum by (cluster, namespace, model_name, pod, node, instance, gpu_index, le) (label_replace(label_join(
+          rate(gpu_memory_usage_bytes_bucket[<<rate_window>>])
+            and ignoring (le) time() - max_over_time(timestamp(gpu_memory_usage_bytes_bucket{le="+Inf"})[<<rate_window>>:15s]) <= <<rate_window>> / 2,
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
+      or ignoring (le) sum by (cluster, namespace, model_name, pod, node, instance, gpu_index) (label_replace(label_join(
+          rate(gpu_memory_usage_bytes[<<rate_window>>]) and histogram_count(gpu_memory_usage_bytes)
+            and time() - max_over_time(timestamp(gpu_memory_usage_bytes)[<<rate_window>>:15s]) <= <<rate_window>> / 2,
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))
 
   - alert: InferencePodMemoryHigh
     expr: |
       (
-        histogram_quantile(0.95, sum by (cluster, namespace, model_name, pod, node, instance, gpu_index, le) (label_replace(label_join(
-            rate(gpu_memory_usage_bytes_bucket[<<rate_window>>])
-            and ignoring (le) time() - max_over_time(timestamp(gpu_memory_usage_bytes_bucket{le="+Inf"})[<<rate_window>>:15s]) <= <<rate_window>> / 2,
-          "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
-        or histogram_quantile(0.95, sum by (cluster, namespace, model_name, pod, node, instance, gpu_index) (label_replace(label_join(
-            rate(gpu_memory_usage_bytes[<<rate_window>>]) and histogram_count(gpu_memory_usage_bytes)
-            and time() - max_over_time(timestamp(gpu_memory_usage_bytes)[<<rate_window>>:15s]) <= <<rate_window>> / 2,
-          "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
+        clamp_min(histogram_quantile(0.95, inference:pod_memory:rate), <<pod_memory_bytes>> * 1.001) and (
+          histogram_count_above(<<pod_memory_bytes>>, inference:pod_memory:rate) > 0.05 * histogram_count_above(-Inf, inference:pod_memory:rate)
+          or histogram_quantile(0.95, inference:pod_memory:rate) >= <<pod_memory_bytes>> and (
+            histogram_sum(inference:pod_memory:rate) or sum by (cluster, namespace, model_name, pod, node, instance, gpu_index) (label_replace(label_join(
+              rate(gpu_memory_usage_bytes_sum[<<rate_window>>]),
+            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))) > <<pod_memory_bytes>> * histogram_count_above(-Inf, inference:pod_memory:rate))
+        or clamp_max(histogram_quantile(0.95, inference:pod_memory:rate), <<pod_memory_bytes>>)
       ) > <<pod_memory_bytes>>
     for: <<latency_for>>
     labels: {severity: info}
     annotations:
-      summary: 'Model {{ $labels.model_name }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} uses about {{ $value | humanize }}B of card {{ $labels.gpu_index }} (P95, which cannot pass the last bucket)'
+      summary: 'Model {{ or $labels.model_name "without a name" }}{{ with or $labels.pod $labels.instance }} in {{ . }}{{ end }}{{ with $labels.node }} on {{ . }}{{ end }} uses about {{ $value | humanize }}B of card {{ $labels.gpu_index }} (P95, which cannot pass the last bucket)'
       action: Lower the batch size. On a card larger than the last bucket, add buckets and raise pod_memory_bytes.
 
   # A restore happens once, as a process starts, so a rate misses it. All of a histogram is new if
   # it has just appeared, or if its sum changed and its count did not grow.
-  - alert: InferenceRestoreSlow
+  - record: inference:restores
+    help: The restores of each sender in restore_window, by cumulative bucket or as a native histogram.
     expr: |
-      max without (buckets) (histogram_quantile(0.95, sum by (cluster, namespace, model_name, le) (label_replace(label_join(
+      label_replace(label_join(
+        (
           (last_over_time(checkpoint_restore_duration_seconds_bucket{training_job=""}[<<restore_window>>]) and ignoring (le) (
             last_over_time(checkpoint_restore_duration_seconds_sum[<<restore_window>>]) != last_over_time(checkpoint_restore_duration_seconds_sum[1h] offset <<restore_window>>)
             and last_over_time(checkpoint_restore_duration_seconds_count[<<restore_window>>]) <= last_over_time(checkpoint_restore_duration_seconds_count[1h] offset <<restore_window>>)))
           or clamp_min(last_over_time(checkpoint_restore_duration_seconds_bucket{training_job=""}[<<restore_window>>])
             - last_over_time(checkpoint_restore_duration_seconds_bucket[1h] offset <<restore_window>>), 0)
-          or last_over_time(checkpoint_restore_duration_seconds_bucket{training_job=""}[<<restore_window>>]),
-        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*")))
-      or label_replace(histogram_quantile(0.95, sum by (cluster, namespace, model_name) (label_replace(label_join(
-          (
+          or last_over_time(checkpoint_restore_duration_seconds_bucket{training_job=""}[<<restore_window>>])
+          or ignoring (le) (
             last_over_time(checkpoint_restore_duration_seconds{training_job=""}[<<restore_window>>]) and (
               resets(checkpoint_restore_duration_seconds[<<restore_window>>]) > 0
               or histogram_sum(last_over_time(checkpoint_restore_duration_seconds[<<restore_window>>])) != histogram_sum(last_over_time(checkpoint_restore_duration_seconds[1h] offset <<restore_window>>))
@@ -636,10 +877,27 @@ rules:
             or last_over_time(checkpoint_restore_duration_seconds{training_job=""}[<<restore_window>>]) - last_over_time(checkpoint_restore_duration_seconds[1h] offset <<restore_window>>)
             or last_over_time(checkpoint_restore_duration_seconds{training_job=""}[<<restore_window>>])
           ) and histogram_count(last_over_time(checkpoint_restore_duration_seconds[<<restore_window>>]))
-          unless ignoring (le) last_over_time(checkpoint_restore_duration_seconds_bucket{le="+Inf"}[<<restore_window>>]),
-        "model_name", ";", "model_name", "application", "model", "job"), "model_name", "$1", "model_name", ";*([^;]*).*"))),
-        "buckets", "native", "buckets", "")) > <<restore_seconds>>
+        ) * 1
+        # If the training pack is on, a restore that names no model is left to it.
+        unless (last_over_time({__name__=~"checkpoint_restore_duration_seconds(_bucket)?", model_name="", application="", model=""}[<<restore_window>>])
+          and on (cluster, namespace) training:restore_p95_seconds),
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*")
+
+  # `for` gives the training pack the time to claim a restore.
+  - alert: InferenceRestoreSlow
+    expr: |
+      (
+        clamp_min(max by (cluster, namespace, model_name) (histogram_quantile(0.95, inference:restores) >= 0), <<restore_seconds>> * 1.001) and (
+          sum by (cluster, namespace, model_name) (histogram_count_above(<<restore_seconds>>, inference:restores))
+            > 0.05 * sum by (cluster, namespace, model_name) (histogram_count_above(-Inf, inference:restores))
+          or max by (cluster, namespace, model_name) (histogram_quantile(0.95, inference:restores) >= <<restore_seconds>> and (
+            histogram_avg(inference:restores) or label_replace(label_join(
+              last_over_time(checkpoint_restore_duration_seconds_sum[<<restore_window>>]) / last_over_time(checkpoint_restore_duration_seconds_count[<<restore_window>>]),
+            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*")) > <<restore_seconds>>))
+        or clamp_max(max by (cluster, namespace, model_name) (histogram_quantile(0.95, inference:restores) >= 0), <<restore_seconds>>)
+      ) > <<restore_seconds>>
+    for: 1m
     labels: {severity: warning}
     annotations:
-      summary: 'Model {{ $labels.model_name }} takes about {{ $value | humanizeDuration }} to load its checkpoint (P95, from buckets)'
+      summary: 'Model {{ or $labels.model_name "without a name" }} takes about {{ $value | humanizeDuration }} to load its checkpoint (P95, from buckets)'
       action: Keep the weights on or near the nodes, so that new replicas come up in time.
