@@ -138,9 +138,23 @@ void RuleRunner::QueueOutcome(const Rule& rule, MetricKind kind, const Annotatio
   queue_.Add({machine_.rule(), url, rule.notify, rule.mute_period}, std::move(outcome));
 }
 
+absl::Status RuleRunner::ObserveOrReuse(const Rule& rule, GroupCheck& check, RuleStatus& status) {
+  if (rule.reuse_for == 0) return ObserveRule(rule, check, status);
+  const query::ExprPtr& expr = rule.measures.front().expr;
+  const Millis period = check.request.timing.start / rule.reuse_for;
+  if (reusable_.expr == expr && reusable_.period == period && reusable_.observations.size() > 0) {
+    check.observations = reusable_.observations;
+    status.series = check.observations.size();
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(ObserveRule(rule, check, status));
+  reusable_ = {expr, period, check.observations};
+  return absl::OkStatus();
+}
+
 absl::Status RuleRunner::Record(const Rule& rule, GroupCheck& check, RuleStatus& status) {
   if (!check.write) return absl::OkStatus();
-  RETURN_IF_ERROR(ObserveRule(rule, check, status));
+  RETURN_IF_ERROR(ObserveOrReuse(rule, check, status));
   RETURN_IF_ERROR(CheckRecordingLimit(check.step.limit, status.series));
   std::vector<LabelledSample> samples;
   {

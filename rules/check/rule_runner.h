@@ -73,12 +73,21 @@ class RuleRunner {
   absl::Status CheckAlerts(const Rule& rule, GroupCheck& check, RuleStatus& status);
   absl::Status AddBands(const Rule& rule, GroupCheck& check, RuleStatus& status);
   absl::Status Record(const Rule& rule, GroupCheck& check, RuleStatus& status);
+  absl::Status ObserveOrReuse(const Rule& rule, GroupCheck& check, RuleStatus& status);
   void QueueOutcome(const Rule& rule, MetricKind kind, const AnnotationContext& context,
                     StepOutcome outcome) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SetStatus(const Rule& rule, RuleStatus status);
 
   CommitQueue& queue_;
   Baseline baseline_;  // only checks use it
+
+  // The last result of a rule that has `reuse_for`. Only checks touch it.
+  struct Reusable {
+    query::ExprPtr expr;
+    Millis period = 0;  // its number
+    Observations observations;
+  };
+  Reusable reusable_;
 
   // Outcomes enter the queue under this lock, which keeps them in order.
   mutable absl::Mutex mutex_;

@@ -63,7 +63,7 @@ v1::RuleStatus ShowRuleStatus(const rules::GroupSnapshot& owner, size_t index) {
   out.set_id(rule.id);
   out.set_name(rule.name);
   out.set_group(group.name);
-  out.set_index(static_cast<int32_t>(index));
+  out.set_index(static_cast<int32_t>(rule.item));
   out.set_template_(group.from_template);
   if (group.origin == rules::RuleOrigin::kObject) {
     out.set_file(std::string(group.source.file()));
