@@ -10,6 +10,7 @@ import { HistoryPage } from "./history/history-page";
 import { RoutesPage } from "./routing/routes-page";
 import { EditRulePage, NewRulePage } from "./rules/edit-pages";
 import { RuleGroupsPage } from "./rules/groups-page";
+import { EditObjectivePage } from "./rules/objective-form";
 import { PackPage } from "./rules/pack-form";
 import { PacksPage } from "./rules/packs-page";
 import { RulePage } from "./rules/rule-page";
@@ -36,6 +37,7 @@ export const oncallRoutes: Route[] = [
   { path: "/rules/packs/apply", title: "Apply a pack", page: PackPage },
   { path: "/rules/packs/edit", title: "Edit a pack", page: PackPage },
   { path: "/rules/yaml", title: "Import and export", page: YamlPage },
+  { path: "/objectives/edit", title: "Edit an objective", page: EditObjectivePage },
   { path: "/contacts", title: "Contacts", page: ContactsPage },
   { path: "/contacts/edit", title: "Contact", page: ContactPage },
   { path: "/contacts/groups", title: "Contact groups", page: ContactGroupsPage },

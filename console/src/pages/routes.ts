@@ -8,6 +8,7 @@ import { InferencePage, ModelPage } from "./inference/inference";
 import { FleetPage } from "./jobs/fleet";
 import { GpuHoursPage } from "./jobs/gpu-hours";
 import { CardPage, JobPage, NodePage, PodPage } from "./jobs/levels";
+import { ObjectivePage, ObjectivesPage } from "./objectives/objectives";
 import { OverviewPage } from "./overview/overview";
 import "./pages.css";
 import { TargetsPage } from "./targets";
@@ -22,6 +23,8 @@ export const viewRoutes: Route[] = [
   { path: "/jobs/card", title: "Card", page: CardPage },
   { path: "/inference", title: "Inference", page: InferencePage },
   { path: "/inference/model", title: "Model", page: ModelPage },
+  { path: "/objectives", title: "Objectives", page: ObjectivesPage },
+  { path: "/objectives/show", title: "Objective", page: ObjectivePage },
   { path: "/explore", title: "Explore", page: ExplorePage },
   { path: "/explore/metrics", title: "Metrics", page: CataloguePage },
   { path: "/explore/cardinality", title: "Cardinality", page: CardinalityPage },

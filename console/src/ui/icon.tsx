@@ -6,6 +6,7 @@ const PATHS = {
   overview: "M4 4h7v9H4zM4 17h7v3H4zM15 4h5v4h-5zM15 12h5v8h-5z",
   chip: "M6 6h12v12H6zM10 10h4v4h-4zM9 3v3M15 3v3M9 18v3M15 18v3M3 9h3M3 15h3M18 9h3M18 15h3",
   bolt: "M13 3 5 14h6l-1 7 9-11h-6z",
+  gauge: "M5 19a9 9 0 1 1 14 0M12 14l4-5",
   chart: "M4 4v16h16M8 15l4-5 3 3 5-7",
   bell: BELL,
   silence: `${BELL}M4 4l16 16`,

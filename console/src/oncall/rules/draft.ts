@@ -180,7 +180,7 @@ export function withRule(
   original: Rule | undefined,
   overwrite: boolean,
 ) {
-  const nameOf = (each: Rule) => each.alert ?? each.record;
+  const nameOf = (each: Rule) => each.alert ?? each.record ?? each.objective;
   let index = original
     ? group.rules.findIndex((each) => canonical(each) === canonical(original))
     : -1;

@@ -5,6 +5,7 @@ import { href, useParam } from "../../router";
 import { Loaded, Note, Page } from "../../ui";
 import type { Rule, RuleStatus } from "../api";
 import { canonical } from "../forms/edit";
+import { ObjectiveForm } from "./objective-form";
 import { RuleForm } from "./rule-form";
 import { loadRule, NoSuchRule } from "./rule-page";
 import { loadStored, ruleCrumbs, ruleHref } from "./rule-state";
@@ -96,6 +97,10 @@ export function EditRulePage() {
             );
           }
           const { stored, rule } = found;
+          if (rule.objective) {
+            const objective = { rule, group: stored.rule_group };
+            return <ObjectiveForm key={stored.version} stored={objective} reload={load.reload} />;
+          }
           return (
             <RuleForm
               key={`${status.id}/${stored.version}`}

@@ -85,7 +85,7 @@ function PromqlWhen({ value, onChange, inherited }: Editing<Rule> & { inherited:
 }
 
 /** `interval` is given only if it was edited. Returns the saved rule's id. */
-async function saveRule(
+export async function saveRule(
   name: string,
   interval: string | undefined,
   rule: Rule,
@@ -110,7 +110,7 @@ async function saveRule(
     stored,
     saving,
   );
-  done([`Saved ${rule.alert ?? rule.record}`, ...saved.warnings].join(". "), undoOf(stored, saved));
+  done([`Saved ${rule.alert ?? rule.record ?? rule.objective}`, ...saved.warnings].join(". "), undoOf(stored, saved));
   // It is saved, whether or not its page can be found.
   return (await listRules({ group: name }).catch(() => [])).find(
     (each) => each.index === placed.index,

@@ -69,19 +69,31 @@ export async function loadProblems(
 export async function loadStored(status: RuleStatus, signal?: AbortSignal) {
   const stored = await getDefinition("rule_group", status.group, signal);
   const rule = stored.rule_group.rules[status.index];
-  if (!rule || (rule.alert ?? rule.record) !== status.name) {
+  if (!rule || (!rule.objective && (rule.alert ?? rule.record) !== status.name)) {
     throw new Error(`Someone has changed the group ${status.group} meanwhile. Reload the page.`);
   }
   return { stored, rule };
 }
 
-const readStored = (status: RuleStatus, saving: Saving) =>
-  saving.read("group", () => loadStored(status));
+async function readStored(status: RuleStatus, saving: Saving) {
+  const found = await saving.read("group", () => loadStored(status));
+  const { objective } = found.rule;
+  if (objective)
+    throw new Error(`It is part of the objective ${objective}. Disable or delete that under Edit.`);
+  return found;
+}
 
-/** The group goes too if this was its last rule. Returns the way back. */
 export async function deleteRule(status: RuleStatus, saving: Saving): Promise<Save | undefined> {
-  const { stored } = await readStored(status, saving);
-  const rules = removed(stored.rule_group.rules, status.index);
+  return deleteItem((await readStored(status, saving)).stored, status.index, saving);
+}
+
+/** The group goes too if this was its last item. Returns the way back. */
+export async function deleteItem(
+  stored: Definition<"rule_group">,
+  index: number,
+  saving: Saving,
+): Promise<Save | undefined> {
+  const rules = removed(stored.rule_group.rules, index);
   const { kind, name, version } = stored;
   if (rules.length > 0) {
     const group = { ...stored.rule_group, rules };
