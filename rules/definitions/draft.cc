@@ -43,7 +43,10 @@ bool MarkRulesDisabled(YamlValue& group, std::string_view name, bool disabled) {
   if (rules == nullptr) return false;
   bool found = false;
   for (YamlValue& rule : rules->children) {
-    if (rule.TextOf("alert") != name && rule.TextOf("record") != name) continue;
+    if (rule.TextOf("alert") != name && rule.TextOf("record") != name &&
+        rule.TextOf("objective") != name) {
+      continue;
+    }
     MarkDisabled(rule, disabled);
     found = true;
   }

@@ -89,7 +89,7 @@ tests:
       - {series: 'vllm:time_to_first_token_seconds_bucket{model_name="m", pod="b", le="2.5"}', values: "0+60x60 3600x60"}
       - {series: 'vllm:time_to_first_token_seconds_bucket{model_name="m", pod="b", le="5"}', values: "0+60x120"}
       - {series: 'vllm:time_to_first_token_seconds_bucket{model_name="m", pod="b", le="+Inf"}', values: "0+60x120"}
-      - {series: 'vllm:e2e_request_latency_seconds_bucket{model_name="m", le="20.0"}', values: "0+120x60 7200x60"}
+      - {series: 'vllm:e2e_request_latency_seconds_bucket{model_name="m", le="40.0"}', values: "0+120x60 7200x60"}
       - {series: 'vllm:e2e_request_latency_seconds_bucket{model_name="m", le="60.0"}', values: "0+120x120"}
       - {series: 'vllm:e2e_request_latency_seconds_bucket{model_name="m", le="+Inf"}', values: "0+120x120"}
       - {series: 'vllm:e2e_request_latency_seconds_bucket{model_name="rare", le="60.0"}', values: "0x120"}
@@ -112,8 +112,7 @@ tests:
           - exp_labels: {model_name: m, objective: first_token, severity: critical}
             exp_annotations: {summary: Model m spends the budget of its first_token objective 95.8 times too fast}
           - exp_labels: {model_name: m, objective: latency, severity: critical}
-            exp_annotations:
-              summary: "Model m spends the budget of its latency objective 71.9 times too fast (an estimate: 30 s is no bound of its buckets)"
+            exp_annotations: {summary: Model m spends the budget of its latency objective 95.8 times too fast}
       - eval_time: 90m
         alertname: InferenceBudgetBurnsSlowly
         exp_alerts:
@@ -215,6 +214,12 @@ tests:
       - {series: 'gpu_memory_usage_bytes_bucket{job="m", gpu_index="0", le="1.6e+10"}', values: "0+60x10 600x20"}
       - {series: 'gpu_memory_usage_bytes_bucket{job="m", gpu_index="0", le="3.2e+10"}', values: "0+60x30"}
       - {series: 'gpu_memory_usage_bytes_bucket{job="m", gpu_index="0", le="+Inf"}', values: "0+60x30"}
+      - {series: 'gpu_memory_usage_bytes_sum{job="m", gpu_index="0"}', values: "0+600e9x10 7860e9+1860e9x19"}
+      # A steady 20 GB, whose P95 only interpolation puts over 30 GB.
+      - {series: 'gpu_memory_usage_bytes_bucket{job="m", gpu_index="1", le="1.6e+10"}', values: "0x30"}
+      - {series: 'gpu_memory_usage_bytes_bucket{job="m", gpu_index="1", le="3.2e+10"}', values: "0+60x30"}
+      - {series: 'gpu_memory_usage_bytes_bucket{job="m", gpu_index="1", le="+Inf"}', values: "0+60x30"}
+      - {series: 'gpu_memory_usage_bytes_sum{job="m", gpu_index="1"}', values: "0+1200e9x30"}
       - {series: 'checkpoint_restore_duration_seconds_bucket{job="m", le="30"}', values: "_x15 0x15"}
       - {series: 'checkpoint_restore_duration_seconds_bucket{job="m", le="60"}', values: "_x15 1x15"}
       - {series: 'checkpoint_restore_duration_seconds_bucket{job="m", le="+Inf"}', values: "_x15 1x15"}
