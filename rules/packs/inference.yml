@@ -496,7 +496,9 @@ rules:
     expr: |
       (model:requests_running > bool 0 > 0 or model:requests_per_second > bool 0 or group by (cluster, namespace, model_name) (inference:server_reporting))
       and on (cluster, namespace, model_name) inference:server_reporting == 1
-      unless on (cluster, namespace, model_name) ({__name__=~"inference:latency(_bucket)?:rate", server="own"}
+      unless on (cluster, namespace, model_name) (label_replace(label_join(
+          inference_request_duration_seconds_bucket{le="+Inf"} or histogram_count(inference_request_duration_seconds),
+        "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*")
         unless on (cluster, namespace, model_name) (inference:server_reporting and on (cluster, job, instance) up))
 
   # ---- Alerts. ----
@@ -777,9 +779,9 @@ rules:
         clamp_min(histogram_quantile(0.95, inference:pod_request:rate), <<pod_request_seconds>> * 1.001) and (
           histogram_count_above(<<pod_request_seconds>>, inference:pod_request:rate) > 0.05 * histogram_count_above(-Inf, inference:pod_request:rate)
           or histogram_quantile(0.95, inference:pod_request:rate) >= <<pod_request_seconds>> and (
-            histogram_sum(inference:pod_request:rate) or sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
-              rate(inference_request_duration_seconds_sum[<<rate_window>>]),
-            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))) > <<pod_request_seconds>> * histogram_count_above(-Inf, inference:pod_request:rate))
+            sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
+              rate(inference_request_duration_seconds_sum[<<rate_window>>]) or histogram_sum(rate(inference_request_duration_seconds[<<rate_window>>])),
+            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*")) > <<pod_request_seconds>> * histogram_count_above(-Inf, inference:pod_request:rate)))
         or clamp_max(histogram_quantile(0.95, inference:pod_request:rate), <<pod_request_seconds>>)
       ) > <<pod_request_seconds>>
     for: <<latency_for>>
@@ -811,9 +813,9 @@ rules:
         clamp_min(histogram_quantile(0.95, inference:pod_token:rate), <<pod_token_seconds>> * 1.001) and (
           histogram_count_above(<<pod_token_seconds>>, inference:pod_token:rate) > 0.05 * histogram_count_above(-Inf, inference:pod_token:rate)
           or histogram_quantile(0.95, inference:pod_token:rate) >= <<pod_token_seconds>> and (
-            histogram_sum(inference:pod_token:rate) or sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
-              rate(token_processing_duration_seconds_sum[<<rate_window>>]),
-            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))) > <<pod_token_seconds>> * histogram_count_above(-Inf, inference:pod_token:rate))
+            sum by (cluster, namespace, model_name, pod, node, instance) (label_replace(label_join(
+              rate(token_processing_duration_seconds_sum[<<rate_window>>]) or histogram_sum(rate(token_processing_duration_seconds[<<rate_window>>])),
+            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*")) > <<pod_token_seconds>> * histogram_count_above(-Inf, inference:pod_token:rate)))
         or clamp_max(histogram_quantile(0.95, inference:pod_token:rate), <<pod_token_seconds>>)
       ) > <<pod_token_seconds>>
     for: <<latency_for>>
@@ -845,9 +847,9 @@ rules:
         clamp_min(histogram_quantile(0.95, inference:pod_memory:rate), <<pod_memory_bytes>> * 1.001) and (
           histogram_count_above(<<pod_memory_bytes>>, inference:pod_memory:rate) > 0.05 * histogram_count_above(-Inf, inference:pod_memory:rate)
           or histogram_quantile(0.95, inference:pod_memory:rate) >= <<pod_memory_bytes>> and (
-            histogram_sum(inference:pod_memory:rate) or sum by (cluster, namespace, model_name, pod, node, instance, gpu_index) (label_replace(label_join(
-              rate(gpu_memory_usage_bytes_sum[<<rate_window>>]),
-            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*"))) > <<pod_memory_bytes>> * histogram_count_above(-Inf, inference:pod_memory:rate))
+            sum by (cluster, namespace, model_name, pod, node, instance, gpu_index) (label_replace(label_join(
+              rate(gpu_memory_usage_bytes_sum[<<rate_window>>]) or histogram_sum(rate(gpu_memory_usage_bytes[<<rate_window>>])),
+            "model_name", ";", "model_name", "application", "model", "ModelName", "job", "ServiceName", "aws_namespace"), "model_name", "$1", "model_name", "(?:;|Unknown;)*([^;]*).*")) > <<pod_memory_bytes>> * histogram_count_above(-Inf, inference:pod_memory:rate)))
         or clamp_max(histogram_quantile(0.95, inference:pod_memory:rate), <<pod_memory_bytes>>)
       ) > <<pod_memory_bytes>>
     for: <<latency_for>>
