@@ -18,7 +18,9 @@ asked_total{service="<b>shop", code="500"} ${1000 + minute} ${time}\n`;
     await page.getByText("No objectives at this time").waitFor();
     await page.getByRole("link", { name: "New objective" }).click();
     await page.getByLabel("Name", { exact: true }).fill("checkout");
-    await page.getByRole("textbox", { name: "Good events", exact: true }).fill('asked_total{code="200"}');
+    await page
+      .getByRole("textbox", { name: "Good events", exact: true })
+      .fill('asked_total{code="200"}');
     await page.getByRole("textbox", { name: "All events" }).fill("asked_total");
     await page.getByLabel("One budget for each").fill("service");
     await page.getByLabel("Good events, in per cent").fill("0.99");

@@ -110,7 +110,10 @@ export async function saveRule(
     stored,
     saving,
   );
-  done([`Saved ${rule.alert ?? rule.record ?? rule.objective}`, ...saved.warnings].join(". "), undoOf(stored, saved));
+  done(
+    [`Saved ${rule.alert ?? rule.record ?? rule.objective}`, ...saved.warnings].join(". "),
+    undoOf(stored, saved),
+  );
   // It is saved, whether or not its page can be found.
   return (await listRules({ group: name }).catch(() => [])).find(
     (each) => each.index === placed.index,

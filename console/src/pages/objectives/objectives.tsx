@@ -100,7 +100,13 @@ function BudgetTable({ rows }: { rows: readonly Budget[] }) {
     },
   ];
   return (
-    <Table label="Objectives" rows={rows} rowKey={(row) => row.key} columns={columns} pageSize={25} />
+    <Table
+      label="Objectives"
+      rows={rows}
+      rowKey={(row) => row.key}
+      columns={columns}
+      pageSize={25}
+    />
   );
 }
 
@@ -213,7 +219,9 @@ export function ObjectivePage() {
           if (row?.remainingPercent !== undefined) return <BudgetStats row={row} />;
           if (rows.some((each) => each.remainingPercent !== undefined))
             return <BudgetTable rows={rows} />;
-          return <Note tone="neutral">This objective has no data at the end of the time range.</Note>;
+          return (
+            <Note tone="neutral">This objective has no data at the end of the time range.</Note>
+          );
         }}
       </Loaded>
       <BudgetCharts matchers={[...own, ...toMatchers(labels)]} />
