@@ -2,6 +2,7 @@
 import type { Labels } from "../../api/client";
 import { LEVELS, type Condition, type Rule, type RuleGroup, type Telling } from "../api";
 import { canonical, patched, replaced } from "../forms/edit";
+import { objectiveName } from "./objective";
 
 export type RuleType = "threshold" | "promql" | "recording";
 
@@ -180,7 +181,7 @@ export function withRule(
   original: Rule | undefined,
   overwrite: boolean,
 ) {
-  const nameOf = (each: Rule) => each.alert ?? each.record ?? each.objective;
+  const nameOf = (each: Rule) => each.alert ?? each.record ?? objectiveName(each);
   let index = original
     ? group.rules.findIndex((each) => canonical(each) === canonical(original))
     : -1;

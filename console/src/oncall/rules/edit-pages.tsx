@@ -5,6 +5,7 @@ import { href, useParam } from "../../router";
 import { Loaded, Note, Page } from "../../ui";
 import type { Rule, RuleStatus } from "../api";
 import { canonical } from "../forms/edit";
+import { objectiveName } from "./objective";
 import { ObjectiveForm } from "./objective-form";
 import { RuleForm } from "./rule-form";
 import { loadRule, NoSuchRule } from "./rule-page";
@@ -97,7 +98,7 @@ export function EditRulePage() {
             );
           }
           const { stored, rule } = found;
-          if (rule.objective) {
+          if (objectiveName(rule)) {
             const objective = { rule, group: stored.rule_group };
             return <ObjectiveForm key={stored.version} stored={objective} reload={load.reload} />;
           }

@@ -5,7 +5,7 @@ import { PromqlEditor } from "../../editor";
 import { useLoadOnce } from "../../load";
 import { href, navigate, useParam } from "../../router";
 import { Card, Checkbox, Loaded, Note, Page, Segmented } from "../../ui";
-import { getDefinition, unlessMissing, type Rule, type RuleGroup } from "../api";
+import { getDefinition, unlessMissing, type RuleGroup } from "../api";
 import { ConfirmButton } from "../forms/actions";
 import { patched, type Editing } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
@@ -18,6 +18,7 @@ import {
   WordsField,
 } from "../forms/inputs";
 import { done } from "../forms/save";
+import { objectiveName, type Objective } from "./objective";
 import { saveRule } from "./rule-form";
 import { deleteItem } from "./rule-state";
 import { WhoCard } from "./telling-fields";
@@ -26,7 +27,7 @@ const KINDS = { good: "Good events", bad: "Bad events", histogram: "A histogram"
 type Kind = keyof typeof KINDS;
 
 /** Without what was typed for another kind. */
-function ofKind(draft: Rule, kind: Kind): Rule {
+function ofKind(draft: Objective, kind: Kind): Objective {
   const isHistogram = kind === "histogram";
   return patched(draft, {
     good: kind === "good" ? draft.good : undefined,
@@ -37,7 +38,7 @@ function ofKind(draft: Rule, kind: Kind): Rule {
   });
 }
 
-function EventFields({ value, onChange, kind }: Editing<Rule> & { kind: Kind }) {
+function EventFields({ value, onChange, kind }: Editing<Objective> & { kind: Kind }) {
   const queryField = (key: Kind | "total", label: string, hint: string, placeholder: string) => (
     <Group key={key} label={label} hint={hint}>
       <PromqlEditor
@@ -74,18 +75,18 @@ function EventFields({ value, onChange, kind }: Editing<Rule> & { kind: Kind }) 
 
 interface ObjectiveFormProps {
   /** Undefined for a new one. */
-  stored?: { rule: Rule; group: RuleGroup };
+  stored?: { rule: Objective; group: RuleGroup };
   reload: () => void;
 }
 
 export function ObjectiveForm({ stored, reload }: ObjectiveFormProps) {
-  const [draft, setDraft] = useState<Rule>(stored?.rule ?? { target_percent: 99.9 });
+  const [draft, setDraft] = useState<Objective>(stored?.rule ?? { target_percent: 99.9 });
   const [kind, setKind] = useState<Kind>(
     (["bad", "histogram"] as const).find((each) => draft[each]) ?? "good",
   );
   const [group, setGroup] = useState(stored?.group.name ?? "objectives");
   const rule = ofKind(draft, kind);
-  const onChange = (change: Rule) => setDraft((old) => patched(old, change));
+  const onChange = (change: Objective) => setDraft((old) => patched(old, change));
   const save: Save = async (saving) => {
     await saveRule(group.trim(), undefined, rule, stored?.rule, saving);
     navigate("/objectives");
@@ -93,7 +94,7 @@ export function ObjectiveForm({ stored, reload }: ObjectiveFormProps) {
   const name = stored?.rule.objective;
   const remove: Save = async (saving) => {
     const found = await saving.read("group", () => getDefinition("rule_group", group));
-    const index = found.rule_group.rules.findIndex((each) => each.objective === name);
+    const index = found.rule_group.rules.findIndex((each) => objectiveName(each) === name);
     if (index < 0) throw new Error("Someone has deleted or renamed it meanwhile.");
     done(`Deleted ${name}`, await deleteItem(found, index, saving));
     navigate("/objectives");
@@ -188,7 +189,7 @@ export function EditObjectivePage() {
       <Loaded from={load}>
         {({ found }) => {
           if (!name) return <ObjectiveForm reload={load.reload} />;
-          const rule = found?.rule_group.rules.find((each) => each.objective === name);
+          const rule = found?.rule_group.rules.find((each) => objectiveName(each) === name);
           if (found && rule && !found.file) {
             const stored = { rule, group: found.rule_group };
             return <ObjectiveForm key={found.version} stored={stored} reload={load.reload} />;

@@ -43,6 +43,7 @@ import { LevelHints, NamesakeHint } from "./hints";
 import { useKindSwitch } from "./kind-switch";
 import { LevelFields } from "./level-fields";
 import { MeasureFields } from "./measure-fields";
+import { objectiveName } from "./objective";
 import { PreviewPane, usePreview } from "./preview";
 import { HoursCard, WhoCard } from "./telling-fields";
 
@@ -111,7 +112,7 @@ export async function saveRule(
     saving,
   );
   done(
-    [`Saved ${rule.alert ?? rule.record ?? rule.objective}`, ...saved.warnings].join(". "),
+    [`Saved ${rule.alert ?? rule.record ?? objectiveName(rule)}`, ...saved.warnings].join(". "),
     undoOf(stored, saved),
   );
   // It is saved, whether or not its page can be found.

@@ -13,6 +13,7 @@ import { ActionButton } from "../forms/actions";
 import { removed, replaced } from "../forms/edit";
 import { done } from "../forms/save";
 import { undoOf } from "../undo";
+import { objectiveName } from "./objective";
 
 export const ruleHref = ({ id }: { id: string }): string => href("/rules/show", { id });
 
@@ -69,7 +70,7 @@ export async function loadProblems(
 export async function loadStored(status: RuleStatus, signal?: AbortSignal) {
   const stored = await getDefinition("rule_group", status.group, signal);
   const rule = stored.rule_group.rules[status.index];
-  if (!rule || (!rule.objective && (rule.alert ?? rule.record) !== status.name)) {
+  if (!rule || (!objectiveName(rule) && (rule.alert ?? rule.record) !== status.name)) {
     throw new Error(`Someone has changed the group ${status.group} meanwhile. Reload the page.`);
   }
   return { stored, rule };
@@ -77,7 +78,7 @@ export async function loadStored(status: RuleStatus, signal?: AbortSignal) {
 
 async function readStored(status: RuleStatus, saving: Saving) {
   const found = await saving.read("group", () => loadStored(status));
-  const { objective } = found.rule;
+  const objective = objectiveName(found.rule);
   if (objective)
     throw new Error(`It is part of the objective ${objective}. Disable or delete that under Edit.`);
   return found;
