@@ -93,7 +93,10 @@ class Rewriter {
 
  private:
   static Language LanguageOf(const YamlNode& map, std::string_view key) {
-    if (key == "expr" || key == "metric") return Language::kPromql;
+    for (const std::string_view query :
+         {"expr", "metric", "total", "good", "bad", "histogram", "reporting"}) {
+      if (key == query) return Language::kPromql;
+    }
     if (key == "annotations" || (key == "labels" && !map["record"].present())) {
       return Language::kGoTemplate;
     }
