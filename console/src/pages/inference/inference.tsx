@@ -23,8 +23,8 @@ import { WarmingUp } from "./warming-up";
 const PACK: Pack = {
   name: "inference",
   title: "No inference series in this time range",
-  source: "vLLM, TGI or Ray Serve",
-  selector: '{__name__=~"(vllm[:_]|tgi_|ray_serve_|inference_).*_(count|seconds|duration)"}',
+  source: "vLLM, SGLang, TensorRT-LLM, Triton, TGI or Ray Serve",
+  selector: '{__name__=~"(vllm[:_]|sglang[:_]|trtllm_|tgi_|ray_serve_|inference_).*_(count|seconds|duration)|sglang[:_]num_running_reqs|nv_inference_request_success"}',
   target: "model-server:8000",
 };
 
@@ -32,6 +32,7 @@ const REQUESTS: Quantity = { name: "requests_per_second", title: "Requests" };
 const ERRORS: Quantity = { name: "error_percent", title: "Errors" };
 const FIRST_TOKEN: Quantity = { name: "time_to_first_token_p95_seconds", title: "First token P95" };
 const LATENCY: Quantity = { name: "latency_p95_seconds", title: "Latency P95" };
+const MEAN_LATENCY: Quantity = { name: "latency_mean_seconds", title: "Mean latency" };
 const OUTPUT: Quantity = { name: "output_tokens_per_second", title: "Output tokens" };
 const CACHE: Quantity = { name: "kv_cache_percent", title: "KV cache use" };
 const WAITING: Quantity = { name: "requests_waiting", title: "Waiting" };
@@ -39,6 +40,7 @@ const WAITING: Quantity = { name: "requests_waiting", title: "Waiting" };
 const QUANTITIES: readonly Quantity[] = [
   FIRST_TOKEN,
   LATENCY,
+  MEAN_LATENCY,
   ERRORS,
   REQUESTS,
   { name: "requests_running", title: "Running" },
@@ -85,6 +87,7 @@ function ModelTable({ models }: { models: readonly Reading[] }) {
     quantityColumn(ERRORS),
     quantityColumn(FIRST_TOKEN, wide),
     quantityColumn(LATENCY),
+    quantityColumn(MEAN_LATENCY, wide),
     quantityColumn(OUTPUT, wide),
     quantityColumn(WAITING, wide),
     quantityColumn(CACHE, { wide: true, meter: true }),
