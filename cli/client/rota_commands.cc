@@ -99,7 +99,8 @@ absl::Status ListRotaShifts(Session& session, const RotaShiftsFlags& flags) {
   for (const v1::RotaShifts& rota : list.rotas()) {
     for (const v1::Shift& shift : rota.shifts()) {
       table.Add({{clock.ShowWithZone(shift.start_ms())},
-                 {clock.ShowWithZone(shift.end_ms())},
+                 {clock.ShowWithZone(shift.end_ms()) +
+                  (shift.end_ms() == request.end_ms() ? " or later" : "")},
                  OnCallCell(shift),
                  {ShiftCause(shift), Style::kDim}});
     }

@@ -75,7 +75,7 @@ std::optional<Problem> GapProblem(std::string_view rota, const std::vector<RotaV
               ? ". Add a layer or an override, or set allow_gaps if that is meant."
               : fmt::format(", because {}. Add an override.", DescribePassedOver(*gap));
   return Problem{Problem::Area::kDelivery, "rota_gap", text,
-                 gap == shifts.begin() ? 0 : gap->start};
+                 gap == shifts.begin() ? 0 : std::max(gap->start, versions.front().since)};
 }
 
 }  // namespace tocsin::rules
