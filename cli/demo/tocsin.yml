@@ -1,8 +1,15 @@
 # The demo's configuration. Waits are cut short, so that its incidents are told within two minutes.
 contacts:
-  - {name: demo-inbox, webhook: "http://OWN_ADDRESS/api/v1/demo/inbox"}
+  - &contact {name: primary, webhook: "http://OWN_ADDRESS/api/v1/demo/inbox"}
+  - {<<: *contact, name: secondary}
+  - {<<: *contact, name: lead}
+rotas:
+  - name: demo-oncall
+    layers:
+      - {name: weeks, contacts: [primary, secondary], turn: 1w, start: 2024-01-01 09:00}
+      - {name: weekends, contacts: [lead], start: 2024-01-01, hours: [{days: [sat-sun]}]}
 contact_groups:
-  - {name: demo-team, contacts: [demo-inbox]}
+  - {name: demo-team, rotas: [demo-oncall]}
 route: {group_wait: 0s, group_interval: 15s}
 notifiers:
   # Contacts that are made in the console may send to the inbox too.
