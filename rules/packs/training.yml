@@ -418,11 +418,12 @@ rules:
       summary: 'Worker {{ or $labels.rank $labels.worker $labels.pod $labels.instance 0 }} of job {{ $labels.training_job }}{{ with $labels.node }} on {{ . }}{{ end }}{{ with $labels.gpu }}, card {{ . }},{{ end }} takes {{ printf "%.1f" $value }} times as long for a step as its peers'
       action: Unless it has other hardware or more work on purpose, check its card and its node.
 
+  # The upper quartile stands for the peers, so that it also works if half of the cards are held back.
   - alert: TrainingCardHeldBack
     expr: |
       (
         100 * quantile_over_time(0.5, <<power_metric>>{training_job!=""}[<<straggler_window>>])
-        / on (cluster, namespace, training_job, model) group_left quantile by (cluster, namespace, training_job, model) (0.5,
+        / on (cluster, namespace, training_job, model) group_left quantile by (cluster, namespace, training_job, model) (0.75,
           quantile_over_time(0.5, <<power_metric>>{training_job!=""}[<<straggler_window>>]))
         unless avg_over_time(card:gpu_utilization_percent[<<straggler_window>>]) < 50
       ) < <<low_power_percent>>

@@ -157,7 +157,6 @@ tests:
       - {series: 'card:power_watts{training_job="a", node="n", gpu="0"}', values: "300x30"}
       - {series: 'card:power_watts{training_job="a", node="n", gpu="1"}', values: "650x30"}
       - {series: 'card:power_watts{training_job="a", node="n", gpu="2"}', values: "650x30"}
-      - {series: 'card:power_watts{training_job="a", node="n", gpu="3"}', values: "650x30"}
       - {series: 'card:power_watts{training_job="a", node="n", gpu="4"}', values: "70x30"}
       - {series: 'card:gpu_utilization_percent{training_job="a", node="n", gpu="4"}', values: "0x30"}
     alert_rule_test:
