@@ -25,7 +25,12 @@ rule_templates:
     description: Requests that are unlike those of other days
     rules:
       - {alert: UnusualTraffic, metric: gateway_requests_total, statistic: rate, period: 5m, by: [region], anomaly: {}}
+  - name: answers
+    description: An objective for the time of an answer
+    rules:
+      - {objective: answered-in-10s, target_percent: 98, histogram: "vllm:e2e_request_latency_seconds", limit: 10, by: [model_name]}
 apply_templates:
+  - {template: answers, notify: [demo-team], interval: 15s, query_offset: 2s}
   - {template: traffic, notify: [demo-team], interval: 15s, query_offset: 2s}
 scrape_configs:
   # One real target to look at. The pack `tocsin` already stores the rest of that page.

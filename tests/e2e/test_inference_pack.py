@@ -41,6 +41,7 @@ def test_real_captures_give_the_series_of_their_models_and_alerts(start):
 
     vllm = series_of("qwen3-30b-tq")
     assert vllm.pop("time_to_first_token_p95_seconds") > 80 and vllm.pop("latency_p95_seconds") > 80
+    assert vllm.pop("latency_mean_seconds") > 30
     assert vllm == pytest.approx(
         {
             "requests_per_second": 52_043 / 60,
