@@ -18,6 +18,8 @@ TEST_PACKAGES=(
   python3-icalendar python3-pytest python3-pytest-xdist python3-requests python3-snappy python3-yaml
   rapidjson-dev
 )
+# shellcheck disable=SC2034  # the scripts that source this use it
+SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 # Installing these would start their services, so they are only unpacked, under build/peers.
 PEER_PACKAGES=(
   nats-server prometheus prometheus-alertmanager prometheus-node-exporter promtool victoria-metrics
