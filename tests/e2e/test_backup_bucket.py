@@ -13,7 +13,7 @@ from support.servers import Tocsin
 from support.waiting import now_ms, wait_until
 
 PASSWORD = "a password of the test"
-SECRET = "hook-secret-" + "x7Qp" * 4
+SECRET = "x7Qp2vLm9Kd4Rt8Wz3Hn"
 BUCKETS = (f"bucket-{number}" for number in itertools.count())
 
 
@@ -137,7 +137,7 @@ def test_no_piece_is_removed_beside_another_backup(tocsin, cli, minio, bucket):
     cli("backup", url, "--keep", 1)
     assert before < set(minio.objects(bucket))
     minio.put(f"/{bucket}/locks/remove-0")
-    assert "are being removed" in cli("backup", url, code=1).err
+    assert "are being removed" in cli("backup", url, code=2).err
 
 
 def test_a_listing_of_several_pages_is_read_to_its_end(cli, minio, bucket):
