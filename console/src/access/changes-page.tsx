@@ -41,6 +41,9 @@ const KINDS = [
     "template_use",
     "contact",
     "contact_group",
+    "rota",
+    "rota_override",
+    "calendar",
     "routing",
     "silence",
     "alert",
@@ -48,7 +51,8 @@ const KINDS = [
   ].map((value) => ({ value, label: sentenceCase(value) })),
 ];
 
-const past = (verb: string) => sentenceCase(verb.endsWith("e") ? `${verb}d` : `${verb}ed`);
+const past = (verb: string) =>
+  sentenceCase(verb === "reset" ? verb : verb.endsWith("e") ? `${verb}d` : `${verb}ed`);
 const deed = ({ action, kind }: Change) =>
   kind === "alert" && action === "update"
     ? "Changed the note of"

@@ -189,8 +189,36 @@ export interface ContactGroup {
   name: string;
   disabled?: boolean;
   contacts: { name: string; hours?: WeeklyWindow[] }[];
+  rotas?: string[];
   escalate?: Handover;
   fallback?: Handover;
+}
+
+export interface RotaLayer {
+  name?: string;
+  contacts: string[];
+  turn?: string;
+  start: string;
+  end?: string;
+  hours?: WeeklyWindow[];
+}
+
+export interface Rota {
+  name: string;
+  disabled?: boolean;
+  zone?: string;
+  layers: RotaLayer[];
+  allow_gaps?: boolean;
+  escalate?: Handover;
+  fallback?: Handover;
+}
+
+export interface RotaOverride {
+  rota: string;
+  contact: string;
+  replaces?: string;
+  start: string;
+  end: string;
 }
 
 export interface RouteNode {
@@ -224,6 +252,8 @@ interface Bodies {
   template_use: TemplateUse;
   contact: Contact;
   contact_group: ContactGroup;
+  rota: Rota;
+  rota_override: RotaOverride;
   routing: Routing;
 }
 export type Kind = keyof Bodies;
@@ -322,6 +352,12 @@ export function listDefinitions<K extends Kind>(
 
 export async function listNames(kind: Kind, signal: AbortSignal): Promise<string[]> {
   return [...new Set((await listDefinitions(kind, signal)).map((each) => each.name))];
+}
+
+/** What a rule, a route or an escalation can name: contact groups and rotas. */
+export async function listRecipients(signal: AbortSignal): Promise<string[]> {
+  const lists = await Promise.all([listNames("contact_group", signal), listNames("rota", signal)]);
+  return [...new Set(lists.flat())];
 }
 
 export function getDefinition<K extends Kind>(

@@ -3,7 +3,7 @@ import { Icon, type Tone } from "../ui";
 import type { Finding } from "./api";
 import { inViewerZone } from "./words";
 
-const TROUBLE = /^(delivery_failed|reaches_no_one|rule_fails|compares_histogram)$/;
+const TROUBLE = /^(delivery_failed|reaches_no_one|no_one_on_call|rule_fails|compares_histogram)$/;
 const DOUBT =
   /^(no_such_|no_series|no_result|no_data|runs_late|flaps|samples_late|not_checked|fell_back|contact_disabled)/;
 

@@ -7,6 +7,9 @@ import { ContactsPage } from "./contacts/contacts-page";
 import { ContactGroupPage } from "./contacts/group-form";
 import { ContactGroupsPage } from "./contacts/groups-page";
 import { HistoryPage } from "./history/history-page";
+import { EditRotaPage } from "./rotas/rota-form";
+import { RotaPage } from "./rotas/rota-page";
+import { RotasPage } from "./rotas/rotas-page";
 import { RoutesPage } from "./routing/routes-page";
 import { EditRulePage, NewRulePage } from "./rules/edit-pages";
 import { RuleGroupsPage } from "./rules/groups-page";
@@ -20,6 +23,7 @@ import { NewSilencePage, SilencePage } from "./silences/silence-page";
 import { SilencesPage } from "./silences/silences-page";
 import "./lists.css";
 import "./forms/forms.css";
+import "./rotas/rotas.css";
 
 export const oncallRoutes: Route[] = [
   { path: "/alerts", title: "Alerts", page: AlertsPage },
@@ -28,6 +32,9 @@ export const oncallRoutes: Route[] = [
   { path: "/silences", title: "Silences", page: SilencesPage },
   { path: "/silences/new", title: "New silence", page: NewSilencePage },
   { path: "/silences/:id", title: "Silence", page: SilencePage },
+  { path: "/rotas", title: "On call", page: RotasPage },
+  { path: "/rotas/show", title: "Rota", page: RotaPage },
+  { path: "/rotas/edit", title: "Edit a rota", page: EditRotaPage },
   { path: "/rules", title: "Rules", page: RulesPage },
   { path: "/rules/show", title: "Rule", page: RulePage },
   { path: "/rules/new", title: "New rule", page: NewRulePage },

@@ -20,6 +20,7 @@ export const SECTIONS: readonly (readonly Section[])[] = [
     { label: "Alerts", path: "/alerts", icon: "bell", key: "a" },
     { label: "History", path: "/history", icon: "clock", key: "h" },
     { label: "Silences", path: "/silences", icon: "silence", key: "s" },
+    { label: "On call", path: "/rotas", icon: "calendar", key: "u" },
     { label: "Demo inbox", path: "/inbox", icon: "inbox", key: "d", demoOnly: true },
   ],
   [

@@ -10,6 +10,7 @@ const PATHS = {
   chart: "M4 4v16h16M8 15l4-5 3 3 5-7",
   bell: BELL,
   silence: `${BELL}M4 4l16 16`,
+  calendar: "M4 6h16v14H4zM4 11h16M8 3v5M16 3v5",
   clock: `${RING}M12 7v5l3 2`,
   rules: "M4 7h9M17 7h3M4 17h3M11 17h9M15 4v6M9 14v6",
   person: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4 20c1-3 4-5 8-5s7 2 8 5",

@@ -10,12 +10,13 @@ import { ContactTabs, NameLine, TestButton } from "./parts";
 const MOST_SHOWN = 200;
 
 async function loadContacts(signal: AbortSignal) {
-  const [contacts, groups, channels] = await Promise.all([
+  const [contacts, groups, rotas, channels] = await Promise.all([
     listDefinitions("contact", signal),
     listDefinitions("contact_group", signal),
+    listDefinitions("rota", signal),
     listAll<ChannelStatus>("AlertService/ListChannels", "channels", {}, signal),
   ]);
-  return { contacts, groups, channels };
+  return { contacts, groups, rotas, channels };
 }
 
 function ChannelLine({ status }: { status: ChannelStatus }) {
@@ -37,15 +38,19 @@ function ChannelLine({ status }: { status: ChannelStatus }) {
 interface RowProps {
   contact: Definition<"contact">;
   groups: Definition<"contact_group">[];
+  rotas: Definition<"rota">[];
   channels: ChannelStatus[];
   onChanged: () => void;
 }
 
-function ContactRow({ contact, groups, channels, onChanged }: RowProps) {
+function ContactRow({ contact, groups, rotas, channels, onChanged }: RowProps) {
   const { name, disabled } = contact.contact;
-  const memberOf = groups.filter((group) =>
-    group.contact_group.contacts.some((member) => member.name === name),
-  );
+  const memberOf = [
+    ...groups.filter((group) =>
+      group.contact_group.contacts.some((member) => member.name === name),
+    ),
+    ...rotas.filter(({ rota }) => rota.layers.some((layer) => layer.contacts.includes(name))),
+  ];
   return (
     <li aria-label={name}>
       <div class="cell">
@@ -55,7 +60,7 @@ function ContactRow({ contact, groups, channels, onChanged }: RowProps) {
             `in ${memberOf.map((group) => group.name).join(", ")}`
           ) : (
             <>
-              In no group, so no rule tells it.{" "}
+              In no group or rota, so no rule tells it.{" "}
               <a
                 href={
                   groups.some((group) => !group.file)

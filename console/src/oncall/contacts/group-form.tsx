@@ -2,20 +2,15 @@ import { useState } from "preact/hooks";
 import type { Save } from "../../api/saving";
 import { useLoad } from "../../load";
 import { href, navigate, useParam } from "../../router";
-import { Card, Field, Loaded, Page, Select } from "../../ui";
-import {
-  listNames,
-  saveDefinition,
-  type ContactGroup,
-  type Definition,
-  type Handover,
-} from "../api";
-import { patched, replaced, type Editing } from "../forms/edit";
+import { Card, Loaded, Page } from "../../ui";
+import { listNames, saveDefinition, type ContactGroup, type Definition } from "../api";
+import { replaced, type Editing } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
-import { DurationField, Group, More, NameChoices, TextField } from "../forms/inputs";
+import { Group, More, NameChoices, TextField } from "../forms/inputs";
 import { WeeklyPicker } from "../forms/weekly-picker";
 import { done } from "../forms/save";
 import { undoOf } from "../undo";
+import { HandoversCard } from "./handovers";
 import { Editable, useEdited } from "./parts";
 
 function Members({ value: { contacts }, onChange }: Editing<ContactGroup>) {
@@ -50,7 +45,7 @@ function Members({ value: { contacts }, onChange }: Editing<ContactGroup>) {
             >
               <WeeklyPicker
                 value={hours}
-                empty="Always on duty. Drag over the week to make a rota."
+                empty="Always on duty. Drag over the week to choose hours."
                 onValue={(windows) =>
                   onChange({ contacts: replaced(contacts, index, { name, hours: windows }) })
                 }
@@ -63,33 +58,13 @@ function Members({ value: { contacts }, onChange }: Editing<ContactGroup>) {
   );
 }
 
-interface HandoverProps {
-  label: string;
-  hint: string;
-  usualWait: string;
-  groups: string[];
-  value: Handover | undefined;
-  onValue: (value: Handover | undefined) => void;
-}
-
-function HandoverFields({ label, hint, usualWait, groups, value, onValue }: HandoverProps) {
+function Rotas({ value: { rotas = [] }, onChange }: Editing<ContactGroup>) {
+  const names = useLoad((signal) => listNames("rota", signal), []).data ?? [];
+  if (names.length + rotas.length === 0) return null;
   return (
-    <div class="channel-main">
-      <Field label={label} hint={hint}>
-        <Select
-          options={[{ value: "", label: "No one" }, ...groups]}
-          value={value?.to ?? ""}
-          onValue={(to) => onValue(to ? { after: usualWait, ...value, to } : undefined)}
-        />
-      </Field>
-      {value && (
-        <DurationField
-          label="After"
-          value={value.after}
-          onValue={(after) => onValue(patched(value, { after }))}
-        />
-      )}
-    </div>
+    <Group label="And whoever is on call in">
+      <NameChoices names={names} value={rotas} onValue={(chosen) => onChange({ rotas: chosen })} />
+    </Group>
   );
 }
 
@@ -105,8 +80,6 @@ function GroupForm({
     stored?.contact_group ?? { name: "", contacts: member ? [{ name: member }] : [] },
   );
   const change = (keys: Partial<ContactGroup>) => setGroup((old) => ({ ...old, ...keys }));
-  const names = useLoad((signal) => listNames("contact_group", signal), []);
-  const others = (names.data ?? []).filter((name) => name !== group.name);
   const save: Save = async (saving) => {
     const saved = await saveDefinition(
       "contact_group",
@@ -137,28 +110,10 @@ function GroupForm({
             />
           )}
           <Members value={group} onChange={change} />
+          <Rotas value={group} onChange={change} />
         </div>
       </Card>
-      <Card title="If that is not enough">
-        <div class="stack">
-          <HandoverFields
-            label="Escalate to"
-            hint="While no one acknowledges an alert."
-            usualWait="15m"
-            groups={others}
-            value={group.escalate}
-            onValue={(escalate) => change({ escalate })}
-          />
-          <HandoverFields
-            label="Fall back to"
-            hint="While a member's channel keeps failing."
-            usualWait="5m"
-            groups={others}
-            value={group.fallback}
-            onValue={(fallback) => change({ fallback })}
-          />
-        </div>
-      </Card>
+      <HandoversCard value={group} onChange={change} />
     </EditForm>
   );
 }

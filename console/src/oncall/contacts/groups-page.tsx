@@ -13,7 +13,7 @@ function GroupRow({
   group: Definition<"contact_group">;
   onChanged: () => void;
 }) {
-  const { name, disabled, contacts, escalate, fallback } = group.contact_group;
+  const { name, disabled, contacts, rotas = [], escalate, fallback } = group.contact_group;
   return (
     <li aria-label={name}>
       <div class="cell">
@@ -26,16 +26,24 @@ function GroupRow({
         {fallback && <span class="muted small">falls back to {fallback.to}</span>}
       </div>
       <div class="cell small">
-        {contacts.length === 0 && <span class="problem">It has no members.</span>}
+        {contacts.length + rotas.length === 0 && <span class="problem">It has no members.</span>}
         {contacts.map(({ name: member, hours = [] }, index) => (
           <div key={index}>
             {member} <span class="muted">{describeWindows(hours)}</span>
           </div>
         ))}
+        {rotas.map((rota) => (
+          <div key={rota}>
+            <span class="muted">whoever is on call in</span>{" "}
+            <a href={href("/rotas/show", { name: rota })}>{rota}</a>
+          </div>
+        ))}
         <DefinitionNotes of={group} />
       </div>
       <div class="row row-actions">
-        <TestButton name={name} contacts={[...new Set(contacts.map((member) => member.name))]} />
+        {contacts.length > 0 && (
+          <TestButton name={name} contacts={[...new Set(contacts.map((member) => member.name))]} />
+        )}
         <DefinitionActions
           of={group}
           disabled={disabled}

@@ -14,7 +14,7 @@ const PRESETS: Record<string, WeeklyWindow> = {
   Weekends: { days: ["sat-sun"] },
 };
 
-function ZoneSelect({ value, onValue }: { value: string; onValue: (zone: string) => void }) {
+export function ZoneSelect({ value, onValue }: { value: string; onValue: (zone: string) => void }) {
   return <Select aria-label="Time zone" options={zoneNames()} value={value} onValue={onValue} />;
 }
 
@@ -55,11 +55,12 @@ function WindowList({ value, onValue, zone }: Props & { zone: string }) {
   );
 }
 
-/** `empty` says what no windows at all mean. */
-export function WeeklyPicker({ value, onValue, empty }: Props & { empty: string }) {
-  const [chosenZone, setChosenZone] = useState(viewerZone);
+/** `empty` says what no windows at all mean. `usualZone` is for the first window. */
+export function WeeklyPicker(props: Props & { empty: string; usualZone?: string }) {
+  const { value, onValue, empty, usualZone = viewerZone } = props;
+  const [chosenZone, setChosenZone] = useState<string>();
   const [daily, setDaily] = useState(false);
-  const [zone = chosenZone, otherZone] = zonesOf(value);
+  const [zone = chosenZone ?? usualZone, otherZone] = zonesOf(value);
   const moveTo = (name: string) => {
     setChosenZone(name);
     onValue(value.map((window) => ({ ...window, zone: name })));

@@ -3,7 +3,13 @@ import { useState } from "preact/hooks";
 import type { Save } from "../../api/saving";
 import { useLoadOnce } from "../../load";
 import { Badge, Button, Card, Empty, Loaded, Note, Page } from "../../ui";
-import { listDefinitions, listNames, saveDefinition, type Definition, type Routing } from "../api";
+import {
+  listDefinitions,
+  listRecipients,
+  saveDefinition,
+  type Definition,
+  type Routing,
+} from "../api";
 import { ContactTabs } from "../contacts/parts";
 import { DefinitionActions, DefinitionNotes, FileBadge } from "../definitions";
 import { canonical, textOf } from "../forms/edit";
@@ -170,8 +176,7 @@ function Routes({
 
 export function RoutesPage() {
   const load = useLoadOnce(
-    (signal) =>
-      Promise.all([listDefinitions("routing", signal), listNames("contact_group", signal)]),
+    (signal) => Promise.all([listDefinitions("routing", signal), listRecipients(signal)]),
     [],
   );
   return (

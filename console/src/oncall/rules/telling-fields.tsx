@@ -3,7 +3,7 @@ import type { Labels } from "../../api/client";
 import { useLoad, useLoadOnce } from "../../load";
 import { href } from "../../router";
 import { Button, Card, Loaded } from "../../ui";
-import { listDefinitions, listNames, type Telling } from "../api";
+import { listDefinitions, listRecipients, type Telling } from "../api";
 import type { Editing } from "../forms/edit";
 import { DurationField, Group, More, NameChoices } from "../forms/inputs";
 import { PairsEditor } from "../forms/matcher-editor";
@@ -27,7 +27,7 @@ function useUsualMute(routed: boolean, known: Labels): string {
 }
 
 export function WhoCard({ value, onChange, inherited, known = {} }: Props & { known?: Labels }) {
-  const groups = useLoad((signal) => listNames("contact_group", signal), []);
+  const groups = useLoad(listRecipients, []);
   const notify = value.notify ?? [];
   const usualMute = useUsualMute(notify.length === 0 && !inherited?.notify?.length, known);
   const otherwise = inherited?.notify?.length
@@ -36,7 +36,7 @@ export function WhoCard({ value, onChange, inherited, known = {} }: Props & { kn
   return (
     <Card title="Who is told">
       <div class="stack">
-        <Group label="Contact groups" hint={notify.length === 0 && otherwise}>
+        <Group label="Contact groups and rotas" hint={notify.length === 0 && otherwise}>
           <Loaded from={groups}>
             {(names) =>
               names.length + notify.length > 0 ? (

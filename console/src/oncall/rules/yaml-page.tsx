@@ -16,6 +16,8 @@ const EXPORTS = {
   template_use: "Applied packs",
   contact: "Contacts",
   contact_group: "Contact groups",
+  rota: "Rotas",
+  rota_override: "Overrides of rotas",
   routing: "Routes",
   "": "Everything",
 };

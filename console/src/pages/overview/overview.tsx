@@ -10,6 +10,7 @@ import { AlertLines, listFiring } from "../shared/alert-lines";
 import { ChartGrid, type ChartSpec } from "../shared/chart-grid";
 import { FirstSample } from "./first-sample";
 import { loadIngest, type Ingest } from "./ingest";
+import { OnCallCard } from "./on-call";
 import { ProblemsCard, ProblemsStat, listProblems } from "./problems";
 import {
   GivenUpNotices,
@@ -98,6 +99,7 @@ export function OverviewPage() {
         />
         <IngestStat ingest={ingest} />
       </div>
+      <OnCallCard />
       {isEmpty && <FirstSample />}
       {!isUnused && (
         <>

@@ -54,7 +54,7 @@ export function ProblemsStat({ load }: { load: Load<ProblemList> }) {
 
 function ProblemLine({ problem }: { problem: Problem }) {
   const { area, text, since_ms, other_workspace, nodes } = problem;
-  const page = PAGE_OF_AREA[area];
+  const page = problem.code === "rota_gap" ? "/rotas" : PAGE_OF_AREA[area];
   const Line = page ? "a" : "div";
   const params = other_workspace ? { workspace: other_workspace } : {};
   return (
