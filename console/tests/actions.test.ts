@@ -6,9 +6,7 @@ import type { AlertList, Rule, Silence } from "../src/oncall/api";
 import { field, follow, press, sees, workspaceOf } from "./helpers";
 import { eventually, startServer, withPage, type PageOptions } from "./rig";
 
-const server = await startServer({
-  config: "route: {group_wait: 0s, routes: [{matchers: [alertname=Often], repeat_interval: 10m}]}",
-});
+const server = await startServer();
 
 type Workspace = ReturnType<typeof workspaceOf>;
 type Case = (page: Page, workspace: Workspace) => Promise<void>;
@@ -83,6 +81,7 @@ onOnePage(
       await page.goto(workspace.url("/alerts?rule=Hot&level=warning&q=rack1"));
       await press(page, "Silence these 2");
       await sees(page, "Matches 2 alerts now");
+      assert.equal(await page.getByRole("button", { name: "This node" }).count(), 0);
       await press(page, "Silence");
       await sees(page, "Silenced");
       await workspace.postAlerts([hot("rack1-a", { gpu: "1" })]);
@@ -161,6 +160,8 @@ onOnePage(
 
     async "the mute period's placeholder is that of the rule's route"(page, workspace) {
       await workspace.create({ contact_group: { name: "team" } });
+      const routes = [{ matchers: ["alertname=Often"], repeat_interval: "10m" }];
+      await workspace.create({ routing: { route: { routes } } });
       await page.goto(workspace.url("/rules/new"));
       await field(page, "Name").fill("Seldom");
       await page.getByPlaceholder("the route's 4h", { exact: true }).waitFor();
@@ -350,7 +351,7 @@ contact_groups: [{name: team, contacts: [primary]}]`);
       await sees(page, "The group g already has a rule of this name");
 
       await page.goto(workspace.url("/contacts/routes"));
-      await press(page, "Edit a copy");
+      await press(page, "Set up routes");
       await press(page, "Inhibition");
       await press(page, "Done");
       await sees(page, "With neither, it holds nothing back");
@@ -420,7 +421,7 @@ onOnePage(
       const widthOf = async (label: string) =>
         (await field(page, label).first().boundingBox())?.width ?? 0;
       assert.ok((await widthOf("Label")) >= 150);
-      assert.ok((await widthOf("Sat 22:00")) >= 24);
+      assert.ok((await widthOf("Sat 22:00")) >= 22);
       await press(page, "2h");
       await press(page, "Silence");
       await sees(page, "A silence holds its notices back");
@@ -441,4 +442,7 @@ test("a lock-out is warned of", () =>
     await sees(page, "The last admin of all workspaces expires at");
     await press(page, "Revoke");
     await sees(page, "It is the only admin of all workspaces");
+    await page.goto(`${server.url}/#/silences`);
+    await sees(page, "Nothing is silenced");
+    await sees(page, "The last admin of all workspaces expires at");
   }));

@@ -23,7 +23,7 @@ import {
   withConditions,
   withRule,
 } from "../src/oncall/rules/draft";
-import { cover, widerScopes } from "../src/oncall/silences/cover";
+import { cover } from "../src/oncall/silences/cover";
 import { describeWindows, toWeek, toWindows } from "../src/oncall/weekly";
 import { webAddress } from "../src/oncall/words";
 
@@ -225,13 +225,6 @@ test("silences cover any choice of alerts, and no other alert", () => {
     assert.deepEqual(covered, chosen);
   }
   assert.equal(cover(all, []).length, 1);
-});
-
-test("a wider silence is offered only for what the alerts share", () => {
-  const scopes = (...alerts: Record<string, string>[]) =>
-    widerScopes(cover(alerts, [])).map(({ lists }) => lists.map(formatMatchers).join());
-  assert.deepEqual(scopes({ node: "a", gpu: "0" }, { node: "a", gpu: "1" }), ['node="a"']);
-  assert.deepEqual(scopes({ node: "a", cluster: "east" }, { node: "a", cluster: "west" }), []);
 });
 
 test("a rule's notices repeat as the routes that it can take say", () => {

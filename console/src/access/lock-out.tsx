@@ -1,6 +1,9 @@
 // Warns before the server is left without an admin of all workspaces.
-import { ALL_WORKSPACES } from "../api/session";
+import { rpc } from "../api/client";
+import { ALL_WORKSPACES, identity, may } from "../api/session";
+import { serverNow } from "../clock";
 import { formatTime } from "../format/time";
+import { useLoadOnce } from "../load";
 import { Note } from "../ui";
 import type { Token } from "./api";
 
@@ -40,4 +43,20 @@ export function ExpiryWarning({ tokens }: { tokens: readonly Token[] }) {
       then.
     </Note>
   );
+}
+
+const SOON_MS = 14 * 86_400_000;
+
+/** For any page: an admin who never opens Tokens must hear of it too. */
+export function ExpirySoonWarning() {
+  const isAdmin = identity()?.sign_in_required && may("admin", ALL_WORKSPACES);
+  const { data: tokens = [] } = useLoadOnce(
+    async (signal) =>
+      isAdmin
+        ? (await rpc<{ tokens: Token[] }>("AccessService/ListTokens", {}, signal)).tokens
+        : [],
+    [isAdmin],
+  );
+  if (lastExpiry(fullAdmins(tokens)) > serverNow() + SOON_MS) return null;
+  return <ExpiryWarning tokens={tokens} />;
 }

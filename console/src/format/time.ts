@@ -1,8 +1,6 @@
 // Times in the viewer's zone, and durations.
 import { serverNow } from "../clock";
 
-export const viewerZone: string = Intl.DateTimeFormat().resolvedOptions().timeZone;
-
 const format = (options: Intl.DateTimeFormatOptions) =>
   new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
 

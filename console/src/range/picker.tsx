@@ -1,13 +1,8 @@
 import { useState } from "preact/hooks";
 import type { Span } from "../api/prometheus";
 import { serverNow } from "../clock";
-import {
-  formatDuration,
-  formatTime,
-  parseDuration,
-  toLocalInput,
-  viewerZone,
-} from "../format/time";
+import { formatDuration, formatTime, parseDuration, toLocalInput } from "../format/time";
+import { viewerZone } from "../format/zones";
 import { Button, Dialog, Field, TextInput } from "../ui";
 import { showLast, useRange, type Range } from "./range";
 import "./range.css";

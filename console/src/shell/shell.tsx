@@ -7,6 +7,7 @@ import {
   useRef,
   useState,
 } from "preact/hooks";
+import { ExpirySoonWarning } from "../access/lock-out";
 import { messageOf } from "../api/client";
 import { isDemo, isShadow } from "../api/server";
 import { may, signOut, workspacesFor } from "../api/session";
@@ -148,6 +149,7 @@ export function Shell({ routes }: { routes: readonly Route[] }) {
       <main ref={main} tabIndex={-1}>
         <StaleNote />
         <PausedNote />
+        {path !== "/tokens" && <ExpirySoonWarning />}
         {may("read") ? (
           <CurrentPage key={`${workspace} ${path}`} routes={routes} />
         ) : (

@@ -1,7 +1,9 @@
 import { rpc } from "../api/client";
 import { listWorkspaces } from "../api/server";
 import { ALL_WORKSPACES, identity, may, signOut, workspacesFor } from "../api/session";
-import { parseDuration, viewerZone } from "../format/time";
+import { parseDuration } from "../format/time";
+import { viewerZone } from "../format/zones";
+import { mayDropEdits } from "../leave";
 import { formatValue } from "../format/values";
 import { useLoad } from "../load";
 import { rangeParams } from "../range";
@@ -69,7 +71,7 @@ function Account() {
       <span class="spacer" title={`Signed in as ${name}`}>
         {name}
       </span>
-      <Button small kind="quiet" icon="leave" onClick={() => signOut()}>
+      <Button small kind="quiet" icon="leave" onClick={() => mayDropEdits() && signOut()}>
         Sign out
       </Button>
     </div>

@@ -28,22 +28,41 @@ export function AlertBadges({ alert }: { alert: Alert }) {
   );
 }
 
+function RowButtons({ alert, onChanged }: { alert: Alert; onChanged: () => void }) {
+  return (
+    <div class="row alert-buttons">
+      {alert.standing === "open" && <AcknowledgeButton small ids={[alert.id]} onDone={onChanged} />}
+      {alert.standing === "acknowledged" && (
+        // It holds the place, or a second tap would land on Silence.
+        <Button needs="alerting" small disabled>
+          Acknowledged
+        </Button>
+      )}
+      {alert.standing !== "silenced" && (
+        <LinkButton needs="alerting" small href={silenceHref(alert)}>
+          Silence
+        </LinkButton>
+      )}
+    </div>
+  );
+}
+
 interface Props {
   alerts: readonly Alert[];
   /** Without it, the list has no buttons. */
   onChanged?: () => void;
   onPickLabel?: (name: string, value: string) => void;
-  /** The ids of alerts that no longer belong in the list, and are about to leave it. */
-  gone?: ReadonlySet<string>;
+  /** By id, if `alerts` may be older. A row's buttons follow this; one that it lacks is greyed. */
+  current?: ReadonlyMap<string, Alert>;
 }
 
-export function AlertRows({ alerts, onChanged, onPickLabel, gone }: Props) {
+export function AlertRows({ alerts, onChanged, onPickLabel, current }: Props) {
   return (
     <ul class="alert-rows" aria-label="Alerts">
       {alerts.map((alert) => (
         <li
           key={alert.id}
-          inert={gone?.has(alert.id)}
+          inert={current?.has(alert.id) === false}
           class={`tone-${alert.standing === "open" ? levelTone(alert.level) : "neutral"}`}
         >
           <div class="alert-text">
@@ -60,22 +79,7 @@ export function AlertRows({ alerts, onChanged, onPickLabel, gone }: Props) {
             <KeyLabels labels={alert.labels} among={alerts} onPick={onPickLabel} />
           </div>
           {onChanged && (
-            <div class="row alert-buttons">
-              {alert.standing === "open" && (
-                <AcknowledgeButton small ids={[alert.id]} onDone={onChanged} />
-              )}
-              {alert.standing === "acknowledged" && (
-                // It holds the place, or a second tap would land on Silence.
-                <Button needs="alerting" small disabled>
-                  Acknowledged
-                </Button>
-              )}
-              {alert.standing !== "silenced" && (
-                <LinkButton needs="alerting" small href={silenceHref(alert)}>
-                  Silence
-                </LinkButton>
-              )}
-            </div>
+            <RowButtons alert={current?.get(alert.id) ?? alert} onChanged={onChanged} />
           )}
         </li>
       ))}

@@ -114,16 +114,16 @@ export function AlertsPage() {
     { live: true },
   );
 
-  const { list, before, gone, hold } = useSteadyList(load.data, JSON.stringify(request));
+  const { list, current, hold } = useSteadyList(load.data, JSON.stringify(request));
 
   const filtered = Boolean(standing || level || rule || match || search || page);
   const isOpen = (alert: Alert) => alert.standing === "open";
-  const shown = (list?.alerts ?? []).filter(({ id }) => !gone.has(id));
+  const shown = (list?.alerts ?? []).flatMap(({ id }) => current.get(id) ?? []);
   const open = shown.filter(isOpen);
   const actions = (
     <>
       {/* While the rows are held, so is the room that this takes above them. */}
-      {open.length > 0 && (before?.alerts ?? shown).filter(isOpen).length > 1 && (
+      {open.length > 0 && (list?.alerts ?? []).filter(isOpen).length > 1 && (
         <AcknowledgeButton
           label={open.length === 1 ? "Acknowledge the last" : `Acknowledge these ${open.length}`}
           ids={open.map((alert) => alert.id)}
@@ -143,7 +143,12 @@ export function AlertsPage() {
               <NoAlerts filtered={filtered} history={href("/history", { rule, match })} />
             ) : (
               <div onPointerDown={hold} onKeyDown={hold}>
-                <AlertRows alerts={alerts} gone={gone} onChanged={load.reload} onPickLabel={add} />
+                <AlertRows
+                  alerts={alerts}
+                  current={current}
+                  onChanged={load.reload}
+                  onPickLabel={add}
+                />
               </div>
             )}
             <Pager

@@ -5,8 +5,8 @@ import type { AlertList } from "../api";
 const HOLD_MS = 4000;
 
 /**
- * For a while after `hold`, the rows stay in their places and show their latest state. One that has
- * left the list meanwhile is in `gone`. A change of `view`, such as a filter, ends the hold.
+ * For a while after `hold`, `list` stays as it was, and `current` has the alerts that belong in it
+ * by now. A change of `view`, such as a filter, ends the hold.
  */
 export function useSteadyList(latest: AlertList | undefined, view: string) {
   const [held, setHeld] = useState<{ list: AlertList; view: string }>();
@@ -14,15 +14,10 @@ export function useSteadyList(latest: AlertList | undefined, view: string) {
     const timer = setTimeout(() => setHeld(undefined), HOLD_MS);
     return () => clearTimeout(timer);
   }, [held]);
-  const before = held?.view === view ? held.list : undefined;
-  const hold = () => {
-    const list = before ?? latest;
-    if (list) setHeld({ list, view });
+  const list = held?.view === view ? held.list : latest;
+  return {
+    list,
+    current: new Map(latest?.alerts.map((alert) => [alert.id, alert])),
+    hold: () => list && setHeld({ list, view }),
   };
-  const now = new Map(latest?.alerts.map((alert) => [alert.id, alert]));
-  const list = before
-    ? { ...before, alerts: before.alerts.map((alert) => now.get(alert.id) ?? alert) }
-    : latest;
-  const gone = new Set(before?.alerts.filter(({ id }) => !now.has(id)).map(({ id }) => id));
-  return { list, before, gone, hold };
 }

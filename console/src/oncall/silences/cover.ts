@@ -1,8 +1,8 @@
-// The matchers that silence some alerts and no others, and the wider choices around them.
+// The matchers that silence some alerts and no others.
 import type { Labels } from "../../api/client";
 import { passes, type Matcher } from "../matchers";
 
-const equal = (name: string, value: string): Matcher => ({ name, op: "=", value });
+export const equal = (name: string, value: string): Matcher => ({ name, op: "=", value });
 
 function anyOf(name: string, values: readonly string[]): Matcher {
   const [only = "", another] = values;
@@ -55,29 +55,4 @@ export function commonLabels(lists: readonly (readonly Matcher[])[]): Labels {
     value !== "" &&
     lists.every((list) => list.some((m) => m.name === name && m.op === op && m.value === value));
   return Object.fromEntries((lists[0] ?? []).filter(isCommon).map((m) => [m.name, m.value]));
-}
-
-/** The first of `names` that an alert has says which one it is, among those `within` the same. */
-const WIDER = [
-  { label: "This node", names: ["node", "Hostname", "host", "instance"], within: ["cluster"] },
-  { label: "This job", names: ["training_job"], within: ["namespace", "cluster"] },
-  { label: "This model", names: ["model_name"], within: ["namespace", "cluster"] },
-  { label: "This rule", names: ["alertname"], within: [] },
-];
-
-export interface Scope {
-  label: string;
-  lists: Matcher[][];
-}
-
-/** The choices that cover more than `lists` do. */
-export function widerScopes(lists: readonly (readonly Matcher[])[]): Scope[] {
-  const labels = commonLabels(lists);
-  const named = new Set(lists.flat().flatMap(({ name, value }) => (value ? [name] : [])));
-  return WIDER.flatMap(({ label, names, within }) => {
-    const name = names.find((each) => named.has(each));
-    const needed = name === undefined ? [] : [name, ...within.filter((each) => named.has(each))];
-    if (needed.length === 0 || !needed.every((each) => each in labels)) return [];
-    return [{ label, lists: [needed.map((each) => equal(each, labels[each] ?? ""))] }];
-  });
 }

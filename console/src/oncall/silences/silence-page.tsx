@@ -12,7 +12,7 @@ import { TextField } from "../forms/inputs";
 import { done } from "../forms/save";
 import { formatMatcher, readMatchers, type Matcher } from "../matchers";
 import { rememberViewerName, viewerName } from "../viewer";
-import { widerScopes, type Scope } from "./cover";
+import { widerScopes, type Scope } from "./scopes";
 import { SilenceActions, SilenceBadge } from "./silences-page";
 import { MatchingCard, TargetCard } from "./target-fields";
 import { TimingFields, timingKeys, timingOf } from "./timing-fields";

@@ -1,17 +1,18 @@
 // Which alerts a silence is for.
 import { useState } from "preact/hooks";
+import { rpc } from "../../api/client";
 import { plural } from "../../format/values";
 import { useDebounced, useLoad } from "../../load";
 import { href } from "../../router";
 import { Card, Empty, Loaded, Segmented } from "../../ui";
 import { AlertRows } from "../alerts/alert-list";
-import { rpc } from "../../api/client";
 import type { AlertList } from "../api";
 import { canonical } from "../forms/edit";
 import { More } from "../forms/inputs";
 import { MatcherEditor } from "../forms/matcher-editor";
 import { formatMatcher, formatMatchers, passes, type Matcher } from "../matchers";
-import { commonLabels, type Scope } from "./cover";
+import { commonLabels } from "./cover";
+import type { Scope } from "./scopes";
 import { MatcherList } from "./silences-page";
 
 interface TargetProps {

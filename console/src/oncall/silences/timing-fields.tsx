@@ -1,7 +1,8 @@
 // When a silence holds.
 import { useState } from "preact/hooks";
 import { serverNow } from "../../clock";
-import { toLocalInput, viewerZone } from "../../format/time";
+import { toLocalInput } from "../../format/time";
+import { viewerZone } from "../../format/zones";
 import { Field, Note, Segmented, TextInput } from "../../ui";
 import type { Silence, WeeklyWindow } from "../api";
 import type { Editing } from "../forms/edit";

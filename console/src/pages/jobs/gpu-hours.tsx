@@ -1,6 +1,6 @@
 // The report of allocated and idle GPU-hours.
 import { rpc, type Labels } from "../../api/client";
-import { viewerZone } from "../../format/time";
+import { viewerZone } from "../../format/zones";
 import { formatValue } from "../../format/values";
 import { useLoad, type Load } from "../../load";
 import { useRange, type Range } from "../../range";
