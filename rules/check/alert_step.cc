@@ -1,8 +1,10 @@
 // One check of one rule: AlertMachine::Step.
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -40,6 +42,7 @@ class AlertMachine::Stepper {
   absl::Status Run() {
     for (size_t row = 0; row < observations_.size(); ++row) Sort(row);
     RETURN_IF_ERROR(CheckMatches());
+    FindRenamedSeries();
     for (Match& match : matches_) Advance(match);
     if (watching_) {
       Watch();
@@ -82,7 +85,12 @@ class AlertMachine::Stepper {
     if (watching_ && !verdict.no_data) with_data_.push_back(row);
     if (context_.unconfirmed.contains(series)) return;
     if (!verdict.highest) {
-      if (alert != nullptr && !verdict.no_data) healthy_.emplace(alert->id, row);
+      if (verdict.no_data || machine_.alerts_.empty()) return;
+      if (alert != nullptr) {
+        healthy_.emplace(alert->id, row);
+      } else {
+        other_healthy_.push_back(row);
+      }
       return;
     }
     // Falling to a lower level for want of data is a false recovery too.
@@ -100,6 +108,30 @@ class AlertMachine::Stepper {
         RenderIdentity(rule_, series, value, context_.templates, observations_.histogram(row));
     const AlertId id = MakeAlertId(machine_.rule_, identity);
     matches_.push_back({row, verdict, id, std::move(identity)});
+  }
+
+  // In `(a or 0 * b) > 1`, one side keeps the metric's name and the other drops it. Either may show
+  // the recovery of an alert that the other raised.
+  void FindRenamedSeries() {
+    if (other_healthy_.empty()) return;
+    // By their labels without the name; those whose series has a name are second.
+    std::array<absl::flat_hash_map<Labels, AlertId>, 2> unseen;
+    for (const auto& [id, alert] : machine_.alerts_) {
+      if (handled_.contains(id) || healthy_.contains(id) ||
+          context_.unconfirmed.contains(alert.series)) {
+        continue;
+      }
+      unseen[alert.series.Has(kMetricNameLabel)].emplace(alert.series.Without(kMetricNameLabel),
+                                                         id);
+    }
+    if (unseen[0].empty() && unseen[1].empty()) return;
+    for (const size_t row : other_healthy_) {
+      const Labels& series = observations_.series(row);
+      const auto& alerts = unseen[!series.Has(kMetricNameLabel)];
+      if (alerts.empty()) continue;
+      const auto found = alerts.find(series.Without(kMetricNameLabel));
+      if (found != alerts.end()) healthy_.emplace(found->second, row);
+    }
   }
 
   absl::Status CheckMatches() {
@@ -355,6 +387,8 @@ class AlertMachine::Stepper {
   absl::flat_hash_set<AlertId> handled_;
   // The row of each alert whose series has data and meets no condition.
   absl::flat_hash_map<AlertId, size_t> healthy_;
+  // The rows of such series that have no alert, while the rule has any.
+  std::vector<size_t> other_healthy_;
   std::vector<size_t> with_data_;
 };
 

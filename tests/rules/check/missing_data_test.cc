@@ -56,6 +56,17 @@ class FedRig : public AlertingRig {
   Millis counted_until_ = kStart;
 };
 
+TEST(MissingDataTest, EitherSideOfOrShowsTheRecoveryThoughOnlyOneHasAName) {
+  for (const char* measure : {"x > 80 or y + 0", "x + 0 > 80 or y"}) {
+    SCOPED_TRACE(measure);
+    AlertingRig rig;
+    ASSERT_OK(
+        rig.LoadRules(fmt::format("{{alert: A, expr: '({}) > 50', on_no_data: keep}}", measure)));
+    EXPECT_EQ(rig.Play("90,7 10,7"), "w-");
+    EXPECT_EQ(rig.Told(), "0:warning=90 1:recovered=7");
+  }
+}
+
 TEST(MissingDataTest, NoInterruptionEndsOrLowersAnyKindOfAlert) {
   const auto threshold = [](std::string_view statistic, int limit, std::string_view metric = "x") {
     return fmt::format(
