@@ -1,4 +1,5 @@
 // The server's answers to "why?".
+import { href } from "../router";
 import { Icon, type Tone } from "../ui";
 import type { Finding } from "./api";
 import { inViewerZone } from "./words";
@@ -13,6 +14,15 @@ function toneOf(code: string): Tone {
   return code === "delivered" || code === "resolved" ? "ok" : "neutral";
 }
 
+/** The server names a silence by its id. */
+function withSilenceLinks(text: string) {
+  return text
+    .split(/(silenced by )([\da-f-]{36})/)
+    .map((piece, index) =>
+      index % 3 === 2 ? <a href={href(`/silences/${piece}`)}>this silence</a> : piece,
+    );
+}
+
 export function Findings({ findings }: { findings: readonly Finding[] }) {
   return (
     <ul class="findings">
@@ -21,7 +31,7 @@ export function Findings({ findings }: { findings: readonly Finding[] }) {
         return (
           <li key={index} class={`tone-${tone}`}>
             <Icon name={tone === "ok" ? "check" : tone === "neutral" ? "info" : "warning"} />
-            <span>{inViewerZone(text)}</span>
+            <span>{withSilenceLinks(inViewerZone(text))}</span>
           </li>
         );
       })}

@@ -88,7 +88,6 @@ interface TestResult {
   answer: string;
 }
 
-/** One contact after another, as the server sends few tests at once. */
 interface Tested {
   name: string;
   contacts: readonly string[];
@@ -96,6 +95,7 @@ interface Tested {
   isGroup?: boolean;
 }
 
+/** One contact after another, as the server sends few tests at once. */
 async function sendTests({ contacts, isGroup }: Tested, signal: AbortSignal) {
   const disabled = (await listDefinitions("contact", signal))
     .filter(({ name, contact }) => contact.disabled && contacts.includes(name))

@@ -7,10 +7,10 @@ import { allMatchers } from "./tree";
 export const SHARED_ROUTING = "*";
 export const USUAL_REPEAT = "4h";
 
-/** The workspace's own, or else the server's shared one. */
-export function routeInEffect(all: readonly Definition<"routing">[]): RouteNode {
+/** The workspace's own, or else the shared one, which only the default workspace is shown. */
+export function routeInEffect(all: readonly Definition<"routing">[]): RouteNode | undefined {
   const enabled = all.filter(({ routing }) => !routing.disabled);
-  return (enabled.find(({ name }) => name !== SHARED_ROUTING) ?? enabled[0])?.routing.route ?? {};
+  return (enabled.find(({ name }) => name !== SHARED_ROUTING) ?? enabled[0])?.routing.route;
 }
 
 /** Of the routes that an alert can take, if it has the `known` labels and any others. */

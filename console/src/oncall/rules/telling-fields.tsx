@@ -1,14 +1,14 @@
 // Whom a rule or a pack tells, how often, and in which hours.
 import type { Labels } from "../../api/client";
 import { useLoad, useLoadOnce } from "../../load";
-import { href } from "../../router";
+import { currentWorkspace, DEFAULT_WORKSPACE, href } from "../../router";
 import { Button, Card, Loaded } from "../../ui";
 import { listDefinitions, listRecipients, type Telling } from "../api";
 import type { Editing } from "../forms/edit";
 import { DurationField, Group, More, NameChoices } from "../forms/inputs";
 import { PairsEditor } from "../forms/matcher-editor";
 import { WeeklyPicker } from "../forms/weekly-picker";
-import { repeatIntervals, routeInEffect } from "../routing/repeats";
+import { repeatIntervals, routeInEffect, USUAL_REPEAT } from "../routing/repeats";
 import { describeWindows } from "../weekly";
 
 /** `inherited` is what holds where `value` says nothing. */
@@ -17,13 +17,16 @@ type Props = Editing<Telling> & { inherited?: Telling };
 /** What holds without a mute period. `known` are labels that the alerts are sure to have. */
 function useUsualMute(routed: boolean, known: Labels): string {
   const { data } = useLoadOnce(
-    async (signal) => (routed ? routeInEffect(await listDefinitions("routing", signal)) : null),
+    async (signal) => (routed ? listDefinitions("routing", signal) : undefined),
     [routed],
   );
   if (!routed) return "1h if critical, otherwise 24h";
+  if (!data) return "the route's";
+  const route = routeInEffect(data);
+  if (!route && currentWorkspace() !== DEFAULT_WORKSPACE)
+    return `the shared route's, ${USUAL_REPEAT} by default`;
   const fixed = Object.entries(known).filter(([, text]) => !text.includes("{{"));
-  const intervals = data ? repeatIntervals(data, Object.fromEntries(fixed)) : [];
-  return `the route's ${intervals.join(" or ") || "repeat interval"}`;
+  return `the route's ${repeatIntervals(route ?? {}, Object.fromEntries(fixed)).join(" or ")}`;
 }
 
 export function WhoCard({ value, onChange, inherited, known = {} }: Props & { known?: Labels }) {
