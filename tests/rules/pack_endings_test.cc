@@ -178,7 +178,7 @@ std::vector<EndingCase> EndingCases() {
       {"PodWithOneBurstOfSlowRequests",
        "[" + pack("inference", "latency_for: 0s") + "]",
        "InferencePodRequestsSlow",
-       {Counter("inference_request_duration_seconds_bucket{le='0.01', pod='p'}", 60, 60),
+       {Counter("inference_request_duration_seconds_bucket{le='0.5', pod='p'}", 60, 60),
         {"inference_request_duration_seconds_bucket{le='1000', pod='p'}", with_burst},
         {"inference_request_duration_seconds_bucket{le='+Inf', pod='p'}", with_burst}},
        1,
