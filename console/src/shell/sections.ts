@@ -26,6 +26,7 @@ export const SECTIONS: readonly (readonly Section[])[] = [
   [
     { label: "Jobs", path: "/jobs", icon: "chip", key: "j", charts: true },
     { label: "Inference", path: "/inference", icon: "bolt", key: "i", charts: true },
+    { label: "Objectives", path: "/objectives", icon: "gauge", key: "b" },
     { label: "Explore", path: "/explore", icon: "chart", key: "e", charts: true },
   ],
   [
