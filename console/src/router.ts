@@ -29,7 +29,7 @@ export const DEFAULT_WORKSPACE = "default";
 const STICKY_PARAMS = ["workspace", "refresh"];
 
 /** These change how a page looks, but leave its forms as they are. */
-const VIEW_PARAMS = ["refresh", "range", "from", "to", "sort", "chart", "only"];
+const VIEW_PARAMS = ["refresh", "range", "from", "to", "sort", "chart", "only", "series"];
 
 function readPlace(hash = location.hash): Place {
   const [path = "", ...query] = hash.slice(1).split("?");

@@ -5,6 +5,7 @@ import { distinctNames } from "../format/labels";
 import { plural, type Unit } from "../format/values";
 import { token, useTheme } from "../theme";
 import { valueAxis, valueRange } from "./axes";
+import { bandExtent, describePlace, drawBand, type Band } from "./band";
 import "./chart.css";
 import { ExemplarMarks } from "./exemplars";
 import type { Interval, Threshold } from "./marks";
@@ -23,6 +24,8 @@ export interface ChartProps {
   span?: Span;
   thresholds?: readonly Threshold[];
   intervals?: readonly Interval[];
+  /** For a chart of one series. */
+  band?: Band;
   exemplars?: Exemplars;
   /** Whether the lines measure what the exemplars do, so that the axis makes room for those. */
   fitsExemplars?: boolean;
@@ -60,9 +63,11 @@ export function Chart(props: ChartProps) {
 
   const [frame, onFrame] = useFrame();
   const fitted = props.fitsExemplars ? (exemplars?.shown ?? []) : [];
-  const kept = [...thresholds, ...fitted].map(({ value }) => value);
-  const now = { span, thresholds, intervals, onZoom, onPoint, onFrame, kept };
-  const scene = useRef<Scene & { kept: number[] }>(now);
+  const { band } = props;
+  const extent = useMemo(() => bandExtent(band), [band]);
+  const kept = [...thresholds, ...fitted].map(({ value }) => value).concat(extent);
+  const now = { span, thresholds, intervals, onZoom, onPoint, onFrame, kept, band };
+  const scene = useRef<Scene & { kept: number[]; band?: Band }>(now);
   scene.current = now;
 
   const colours = shown.map((line) => line.colour);
@@ -71,6 +76,7 @@ export function Chart(props: ChartProps) {
       createPlot(element, colours, () => scene.current, {
         axis: valueAxis(unit),
         range: (least, most) => valueRange([least, most, ...scene.current.kept], unit),
+        draw: (canvas) => drawBand(canvas, scene.current.band),
       }),
     [unit, ...colours].join(),
   );
@@ -91,7 +97,14 @@ export function Chart(props: ChartProps) {
       />
       {lines.length === 0 && <div class="chart-message muted">No data in this time range</div>}
       {pointer && pointer.index < data.times.length && (
-        <Tooltip lines={shown} data={data} pointer={pointer} unit={unit} width={plot?.width ?? 0} />
+        <Tooltip
+          note={describePlace(band, pointer.index, shown[0]?.values[pointer.index], unit)}
+          lines={shown}
+          data={data}
+          pointer={pointer}
+          unit={unit}
+          width={plot?.width ?? 0}
+        />
       )}
       {lines.length > 1 && <Legend lines={lines} alone={alone} onAlone={props.onAlone} />}
       {exemplars && frame && (

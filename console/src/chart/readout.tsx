@@ -19,6 +19,8 @@ interface TooltipProps {
   unit: Unit;
   /** The chart's. */
   width: number;
+  /** A last line. */
+  note?: string;
 }
 
 /** Beside the pointer, on the side that has more room. */
@@ -45,7 +47,7 @@ export function TooltipBox({
 }
 
 /** The lines nearest to the pointer, highest first. Of a long step it gives both extremes. */
-export function Tooltip({ lines, data, pointer, unit, width }: TooltipProps) {
+export function Tooltip({ lines, data, pointer, unit, width, note }: TooltipProps) {
   const { index } = pointer;
   const first = index < (data.paired ?? 0) ? index - (index % 2) : index;
   const last = index < (data.paired ?? 0) ? first + 1 : index;
@@ -79,6 +81,7 @@ export function Tooltip({ lines, data, pointer, unit, width }: TooltipProps) {
       {present.length > near.length && (
         <div class="muted">and {formatCount(present.length - near.length)} more</div>
       )}
+      {note && <div class="muted">{note}</div>}
     </TooltipBox>
   );
 }

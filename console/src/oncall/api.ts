@@ -122,11 +122,17 @@ export interface Telling {
   not_effective?: WeeklyWindow[];
 }
 
+export interface Anomaly {
+  direction?: string;
+  sensitivity?: string;
+}
+
 export interface Rule extends Condition, Telling {
   alert?: string;
   record?: string;
   expr?: string;
   levels?: Record<string, Condition>;
+  anomaly?: Anomaly;
   for?: string;
   keep_firing_for?: string;
   on_no_data?: string;
@@ -163,7 +169,7 @@ export interface RuleStatus {
   index: number;
   template: string;
   file: string;
-  type: "recording" | "promql" | "threshold";
+  type: "recording" | "promql" | "threshold" | "anomaly";
   query: string;
   measures: string[];
   thresholds: { level: string; measure: number; op: string; value: Double }[];
@@ -173,6 +179,7 @@ export interface RuleStatus {
   error: string;
   last_check_ms?: Int64;
   series: number;
+  learning: number;
   pending: number;
   firing: number;
   definition?: Rule;
@@ -321,7 +328,7 @@ export interface Backtest {
   failed_checks: number;
   first_error: string;
   most_series: number;
-  rules: { data_outside_window: boolean }[];
+  rules: { data_outside_window: boolean; series_learning: number }[];
 }
 
 /** The items under `key` on all pages of a List call. */

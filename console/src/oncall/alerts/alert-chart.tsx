@@ -1,3 +1,4 @@
+import type { Labels } from "../../api/client";
 import { query } from "../../api/prometheus";
 import { QueryChart } from "../../chart";
 import { serverNow } from "../../clock";
@@ -7,8 +8,10 @@ import { useRange } from "../../range";
 import { setParams, useLocation } from "../../router";
 import { levelTone, Loaded, Segmented } from "../../ui";
 import type { RuleStatus } from "../api";
+import { formatMatcher } from "../matchers";
+import { BandChart } from "../rules/band-chart";
 import { measureTitle, thresholdsOf } from "../rules/rule-chart";
-import { narrowed } from "./alert-series";
+import { narrowed, seriesLabels } from "./alert-series";
 import type { Episode } from "./episode";
 
 const LEAST_LEAD_MS = 20 * 60_000;
@@ -29,15 +32,17 @@ async function sampleLabels(measure: string, startMs: number, signal: AbortSigna
   return samples.map((sample) => sample.labels);
 }
 
+function bandsRequest(rule: RuleStatus, labels: Labels, samples: readonly Labels[]): string {
+  const matchers = seriesLabels(labels, samples).map(([name, value]) =>
+    formatMatcher({ name, op: "=", value }),
+  );
+  return JSON.stringify({ rule: rule.id, matchers });
+}
+
 export function AlertChart({ episode, rule }: { episode: Episode; rule: RuleStatus }) {
   const { labels, startMs, end } = episode;
-  const exprs = useLoadOnce(
-    (signal) =>
-      Promise.all(
-        rule.measures.map(async (measure) =>
-          narrowed(measure, labels, await sampleLabels(measure, startMs, signal)),
-        ),
-      ),
+  const samples = useLoadOnce(
+    (signal) => Promise.all(rule.measures.map((measure) => sampleLabels(measure, startMs, signal))),
     [rule.id, startMs],
   );
   const range = useRange();
@@ -54,21 +59,30 @@ export function AlertChart({ episode, rule }: { episode: Episode; rule: RuleStat
   };
   const tone = levelTone(labels.severity);
   return (
-    <Loaded from={exprs}>
+    <Loaded from={samples}>
       {(list) => (
         <div class="rows">
-          {list.map((expr, index) => (
-            <QueryChart
-              key={index}
-              title={measureTitle(rule, index)}
-              expr={expr}
-              unit={guessUnit(rule.measures[index] ?? "")}
+          {rule.type === "anomaly" ? (
+            <BandChart
+              rule={rule}
+              request={bandsRequest(rule, labels, list[0] ?? [])}
               span={view === "" ? own : undefined}
-              onZoom={range.zoom}
-              thresholds={thresholdsOf(rule, index, labels.severity)}
               intervals={[{ startMs, endMs, tone }]}
             />
-          ))}
+          ) : (
+            list.map((seen, index) => (
+              <QueryChart
+                key={index}
+                title={measureTitle(rule, index)}
+                expr={narrowed(rule.measures[index] ?? "", labels, seen)}
+                unit={guessUnit(rule.measures[index] ?? "")}
+                span={view === "" ? own : undefined}
+                onZoom={range.zoom}
+                thresholds={thresholdsOf(rule, index, labels.severity)}
+                intervals={[{ startMs, endMs, tone }]}
+              />
+            ))
+          )}
           <div>
             <Segmented
               label="Time range"

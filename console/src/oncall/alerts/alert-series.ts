@@ -5,13 +5,17 @@ import { formatLabelName } from "../matchers";
 
 /**
  * An alert also has labels that its rule added, so only those count that `samples`, some results
- * of `measure`, have too.
+ * of its rule's measure, have too.
  */
-export function narrowed(measure: string, labels: Labels, samples: readonly Labels[]): string {
-  const pairs = Object.entries(labels).filter(
+export function seriesLabels(labels: Labels, samples: readonly Labels[]): [string, string][] {
+  return Object.entries(labels).filter(
     ([name]) =>
       name !== "alertname" && name !== "severity" && samples.some((sample) => name in sample),
   );
+}
+
+export function narrowed(measure: string, labels: Labels, samples: readonly Labels[]): string {
+  const pairs = seriesLabels(labels, samples);
   if (pairs.length === 0) return measure;
   const marker = pairs.reduce(
     (inner, [name, value]) =>

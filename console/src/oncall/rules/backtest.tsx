@@ -122,6 +122,7 @@ function Firings({ run, onShow }: { run: BacktestRun; onShow?: (span: Span) => v
 
 function Result({ run, onShow }: { run: BacktestRun; onShow?: (span: Span) => void }) {
   const contacts = [...new Set(run.recipients.map(({ contact }) => contact))];
+  const learning = run.rules.reduce((sum, rule) => sum + rule.series_learning, 0);
   const noticesOf = (name: string) =>
     joinWords(
       run.recipients
@@ -144,6 +145,12 @@ function Result({ run, onShow }: { run: BacktestRun; onShow?: (span: Span) => vo
           {run.rules.some((rule) => rule.data_outside_window)
             ? "All its data lies outside its effective hours, when it is not checked."
             : "No check saw any series. Unless the query leaves out healthy ones, look at its metric and labels."}
+        </Note>
+      )}
+      {learning > 0 && (
+        <Note tone="warning">
+          At the end, {plural(learning, "series", "series")} still had too little history to be
+          judged.
         </Note>
       )}
       <Strip run={run} />

@@ -4,10 +4,11 @@ import { LEVELS, type Condition, type Rule, type RuleGroup, type Telling } from 
 import { canonical, patched, replaced } from "../forms/edit";
 import { objectiveName } from "./objective";
 
-export type RuleType = "threshold" | "promql" | "recording";
+export type RuleType = "threshold" | "anomaly" | "promql" | "recording";
 
 export function typeOf(rule: Rule): RuleType {
   if (rule.record !== undefined) return "recording";
+  if (rule.anomaly) return "anomaly";
   return rule.expr === undefined ? "threshold" : "promql";
 }
 
@@ -83,14 +84,29 @@ export function toDraft(rule: Rule, inherited = "warning"): Rule {
  * stays so while it has only one, since its level may come from its group.
  */
 export function fromDraft(draft: Rule, type: RuleType, original?: Rule, inherited?: string): Rule {
+  if (type === "anomaly") {
+    const anomaly = draft.anomaly ?? {};
+    return patched(draft, {
+      ...NO_LEVEL,
+      op: undefined,
+      levels: undefined,
+      expr: undefined,
+      anomaly,
+    });
+  }
   if (type !== "threshold") {
     return {
-      ...patched(draft, { ...NO_MEASURE, op: undefined, levels: undefined }),
+      ...patched(draft, { ...NO_MEASURE, anomaly: undefined, op: undefined, levels: undefined }),
       expr: draft.expr ?? "",
     };
   }
   const labels = patched(draft.labels ?? {}, { severity: "" });
-  const rule = patched(draft, { expr: undefined, recovery_threshold: undefined, labels });
+  const rule = patched(draft, {
+    expr: undefined,
+    anomaly: undefined,
+    recovery_threshold: undefined,
+    labels,
+  });
   const [only, another] = Object.entries(rule.levels ?? {});
   if (!original || typeOf(original) !== "threshold" || hasLevels(original) || !only || another)
     return rule;
@@ -159,6 +175,7 @@ export function shadowedLevels({ levels = {}, op: usualOp }: Rule): [string, str
 
 /** What the form still needs before the server can try the rule. */
 export function lacking(rule: Rule, type: RuleType): string | undefined {
+  if (type === "anomaly") return rule.metric ? undefined : "a metric";
   if (type !== "threshold") return rule.expr?.trim() ? undefined : "a query";
   const levels = Object.values(toDraft(rule).levels ?? {});
   const conditions = levels.flatMap((level): Condition[] => {

@@ -1,4 +1,4 @@
-// The switch between Threshold and PromQL in a rule's form.
+// The switch between Threshold, Anomaly and PromQL in a rule's form.
 import { useRef, useState } from "preact/hooks";
 import { useAction } from "../../load";
 import type { Rule, RuleGroup } from "../api";
@@ -30,6 +30,11 @@ export function useKindSwitch(
   const other = useRef<Rule>();
   const { run, error } = useAction(async (next: RuleType) => {
     if (next === type) return;
+    // An anomaly rule has one level, and keeps it as a PromQL rule does.
+    if (type !== "threshold" && next !== "threshold") {
+      setType(next);
+      return;
+    }
     const earlier = other.current;
     if (
       earlier &&
@@ -40,6 +45,8 @@ export function useKindSwitch(
     } else if (next === "promql") {
       const expr = await queryOf(group, draft);
       setDraft((old) => patched(asPromql(old, inherited), { expr }));
+    } else if (next === "anomaly") {
+      setDraft((old) => asPromql(old, inherited));
     } else {
       setDraft((old) => asThreshold(old, inherited));
     }

@@ -7,11 +7,11 @@ import type { Rule, RuleGroup, RuleStatus } from "../api";
 import { patched } from "../forms/edit";
 import { BacktestCard, useBacktest } from "./backtest";
 import { lacking, type RuleType } from "./draft";
-import { RuleCharts } from "./rule-chart";
+import { RuleCharts, type ChartedRule } from "./rule-chart";
 
 export interface Preview {
   /** What the server makes of the rule. */
-  load: Load<RuleStatus | null>;
+  load: Load<ChartedRule | null>;
   /** The request for its backtest, once it is complete. */
   backtest: string | undefined;
   lacks: string | undefined;
@@ -60,7 +60,10 @@ export function usePreview(group: Omit<RuleGroup, "rules">, rule: Rule, type: Ru
   );
   const settled = JSON.parse(request) as { complete: boolean; group?: RuleGroup };
   const load = useLoadOnce(
-    async (signal) => (settled.group ? previewRules(settled.group, signal) : null),
+    async (signal) => {
+      const status = settled.group ? await previewRules(settled.group, signal) : null;
+      return status && { ...status, unsaved: settled.group };
+    },
     [request],
   );
   const testable = settled.complete && type !== "recording" && !load.error;

@@ -4,8 +4,9 @@ import { QueryChart } from "../../chart";
 import { formatValue, guessUnit } from "../../format/values";
 import { RangePicker } from "../../range";
 import { levelTone } from "../../ui";
-import type { RuleStatus } from "../api";
+import type { RuleGroup, RuleStatus } from "../api";
 import { spanOf, type BacktestRun } from "./backtest";
+import { BandChart } from "./band-chart";
 
 const MOST_SHADED = 500;
 
@@ -30,27 +31,40 @@ export function measureTitle({ measures }: RuleStatus, index: number): string {
     : `Measure ${index + 1} of ${measures.length}`;
 }
 
+/** A rule that is not saved comes with its group. */
+export type ChartedRule = RuleStatus & { unsaved?: RuleGroup };
+
 export function RuleCharts(props: {
-  rule: RuleStatus;
+  rule: ChartedRule;
   severity: string | undefined;
   run: BacktestRun | null | undefined;
 }) {
   const { rule, severity, run } = props;
-  const intervals = run?.intervals.slice(-MOST_SHADED).map((interval) => spanOf(interval, run));
+  const intervals = run?.intervals
+    .slice(-MOST_SHADED)
+    .map((interval) => ({ ...spanOf(interval, run), labels: interval.labels }));
   return (
     <div class="rows">
       <div class="row">
         <RangePicker />
       </div>
-      {rule.measures.map((measure, index) => (
-        <QueryChart
-          key={index}
-          title={measureTitle(rule, index)}
-          expr={measure}
-          thresholds={thresholdsOf(rule, index, severity)}
+      {rule.type === "anomaly" ? (
+        <BandChart
+          rule={rule}
+          request={JSON.stringify(rule.unsaved ? { rule_group: rule.unsaved } : { rule: rule.id })}
           intervals={intervals}
         />
-      ))}
+      ) : (
+        rule.measures.map((measure, index) => (
+          <QueryChart
+            key={index}
+            title={measureTitle(rule, index)}
+            expr={measure}
+            thresholds={thresholdsOf(rule, index, severity)}
+            intervals={intervals}
+          />
+        ))
+      )}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-// The form for a threshold rule, a PromQL rule or a recording rule.
+// The form for a threshold rule, an anomaly rule, a PromQL rule or a recording rule.
 import { useState } from "preact/hooks";
 import type { Labels } from "../../api/client";
 import type { Save, Saving } from "../../api/saving";
@@ -29,6 +29,7 @@ import {
 import { Conflict, done } from "../forms/save";
 import { undoOf } from "../undo";
 import { sentenceCase } from "../words";
+import { AnomalyFields } from "./anomaly-fields";
 import { NameField, OtherPairs, RareFields, WordsCard } from "./detail-fields";
 import {
   fromDraft,
@@ -47,7 +48,7 @@ import { objectiveName } from "./objective";
 import { PreviewPane, usePreview } from "./preview";
 import { HoursCard, WhoCard } from "./telling-fields";
 
-const TYPES = optionsOf({ threshold: "Threshold", promql: "PromQL" });
+const TYPES = optionsOf({ threshold: "Threshold", anomaly: "Anomaly", promql: "PromQL" });
 const SEVERITIES = Object.fromEntries(LEVELS.map((level) => [level, sentenceCase(level)]));
 
 export interface RuleFormProps {
@@ -59,7 +60,13 @@ export interface RuleFormProps {
   reload: () => void;
 }
 
-function PromqlWhen({ value, onChange, inherited }: Editing<Rule> & { inherited: string }) {
+/** For the kinds of rule that have one level. */
+function OneLevel({
+  value,
+  onChange,
+  inherited,
+  recovers,
+}: Editing<Rule> & { inherited: string; recovers: boolean }) {
   return (
     <div class="level-grid">
       <ChoiceField
@@ -75,12 +82,14 @@ function PromqlWhen({ value, onChange, inherited }: Editing<Rule> & { inherited:
         value={value.times}
         onValue={(times) => onChange({ times })}
       />
-      <NumberField
-        label="Recovers at"
-        placeholder="the same"
-        value={value.recovery_threshold}
-        onValue={(recovery_threshold) => onChange({ recovery_threshold })}
-      />
+      {recovers && (
+        <NumberField
+          label="Recovers at"
+          placeholder="the same"
+          value={value.recovery_threshold}
+          onValue={(recovery_threshold) => onChange({ recovery_threshold })}
+        />
+      )}
     </div>
   );
 }
@@ -196,7 +205,7 @@ export function RuleForm({
               <NamesakeHint
                 name={stored && name === (initial.alert ?? initial.record) ? "" : name}
               />
-              {type === "threshold" ? (
+              {type === "threshold" || type === "anomaly" ? (
                 <MeasureFields {...editing} />
               ) : (
                 <Group
@@ -229,10 +238,11 @@ export function RuleForm({
           {alerting && (
             <Card title="When it fires">
               <div class="stack">
+                {type === "anomaly" && <AnomalyFields {...editing} />}
                 {type === "threshold" ? (
                   <LevelFields {...editing} />
                 ) : (
-                  <PromqlWhen {...editing} inherited={inherited} />
+                  <OneLevel {...editing} inherited={inherited} recovers={type === "promql"} />
                 )}
                 {type === "threshold" && <LevelHints rule={draft} />}
                 <DurationField

@@ -48,7 +48,10 @@ export function RuleBadge({ rule }: { rule: RuleStatus }) {
   const { state, firing, pending, series } = rule;
   if (state === "firing") return <Badge tone="critical">{firing} firing</Badge>;
   if (state === "pending") return <Badge tone="warning">{pending} pending</Badge>;
-  if (state === "ok" && series === 0 && rule.thresholds.length > 0) return <Badge>no data</Badge>;
+  const compares = rule.thresholds.length > 0 || rule.type === "anomaly";
+  if (state === "ok" && series === 0 && compares) return <Badge>no data</Badge>;
+  if (state === "ok" && rule.learning > 0)
+    return <Badge tone="ok">ok, {rule.learning} learning</Badge>;
   const [text, tone] = STATES[state] ?? [state, "neutral"];
   return <Badge tone={tone}>{text}</Badge>;
 }

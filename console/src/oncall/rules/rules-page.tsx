@@ -21,7 +21,16 @@ import { DisableButton, loadProblems, RuleBadge, ruleHref, RuleTabs } from "./ru
 
 type Row = RuleStatus & { problems: Finding[] };
 
-const URGENCY = ["failing", "firing", "pending", "ok", "unchecked", "outside_window", "disabled"];
+const URGENCY = [
+  "failing",
+  "firing",
+  "pending",
+  "learning",
+  "ok",
+  "unchecked",
+  "outside_window",
+  "disabled",
+];
 const urgencyOf = (rule: Row) => URGENCY.indexOf(rule.state);
 
 const VIEWS: { value: string; label: string; has: (rule: Row) => boolean }[] = [
