@@ -5,6 +5,7 @@ import { href } from "../../router";
 import { Card, ErrorNote, Note, Time } from "../../ui";
 import type { Alert, HistoryEvent, Recipient } from "../api";
 import { readHistory } from "../history/events";
+import { destinationOf } from "../history/names";
 import { channelName, holdText } from "../words";
 
 interface Channel {
@@ -124,7 +125,9 @@ export function Recipients({ alert }: { alert: Alert }) {
             <OtherLine
               key={event.notice_id}
               event={event}
-              isFallback={copies.some(({ detail }) => detail.includes(event.contact))}
+              isFallback={copies.some(
+                ({ detail }) => destinationOf(detail)?.contact === event.contact,
+              )}
             />
           ))}
         </ul>

@@ -42,7 +42,11 @@ function GroupRow({
       </div>
       <div class="row row-actions">
         {contacts.length > 0 && (
-          <TestButton name={name} contacts={[...new Set(contacts.map((member) => member.name))]} />
+          <TestButton
+            isGroup
+            name={name}
+            contacts={[...new Set(contacts.map((member) => member.name))]}
+          />
         )}
         <DefinitionActions
           of={group}

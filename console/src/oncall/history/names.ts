@@ -6,7 +6,7 @@ export const ruleName = (id: string): string =>
 
 /** Of a destination's id, "contact/workspace/name/channel/…". */
 export function destinationOf(id: string): { contact: string; channel: string } | undefined {
-  const [, contact, channel] = /^contact\/[^/]+\/([^/]+)\/([^/]+)/.exec(id) ?? [];
+  const [, contact, channel] = /^(?:contact\/[^/]+|receiver)\/([^/]+)\/([^/]+)/.exec(id) ?? [];
   if (contact === undefined || channel === undefined) return undefined;
   return { contact: contact.replaceAll("%2F", "/").replaceAll("%25", "%"), channel };
 }

@@ -2,7 +2,8 @@
 import { useState } from "preact/hooks";
 import type { Save } from "../../api/saving";
 import { serverNow } from "../../clock";
-import { toLocalInput, viewerZone } from "../../format/time";
+import { toLocalInput } from "../../format/time";
+import { viewerZone } from "../../format/zones";
 import { useLoad } from "../../load";
 import { Button, Card, ErrorNote, Field, Select, TextInput } from "../../ui";
 import { listNames, saveDefinition, type Definition } from "../api";

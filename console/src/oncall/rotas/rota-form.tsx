@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Save } from "../../api/saving";
 import { serverNow } from "../../clock";
-import { viewerZone } from "../../format/time";
+import { viewerZone } from "../../format/zones";
 import { useLoad } from "../../load";
 import { href, navigate } from "../../router";
 import { Button, Card, Checkbox, Field, Loaded, Page, Select, TextInput } from "../../ui";

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { viewerZone } from "../../format/time";
+import { viewerZone } from "../../format/zones";
 import { useLoad } from "../../load";
 import { href, useParam } from "../../router";
 import { Button, Card, Empty, LinkButton, Loaded, Note, Page, Table, type Column } from "../../ui";

@@ -1,4 +1,4 @@
-import { viewerZone } from "../../format/time";
+import { viewerZone } from "../../format/zones";
 import { useLoad } from "../../load";
 import { href } from "../../router";
 import { Badge, Card, Empty, LinkButton, Loaded, Page } from "../../ui";
