@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/strings.h"
 #include "base/time_text.h"
 
@@ -50,6 +51,15 @@ std::string HoldCause(const Hold& hold) {
 
 std::string ToWhom(const std::string& contact, const std::string& channel) {
   return contact + (channel.empty() ? "" : " by " + channel);
+}
+
+// See Destination::id.
+std::string NameOfDestination(const std::string& id) {
+  const std::vector<std::string_view> parts = Split(id, '/');
+  const size_t name = id.starts_with("contact/") ? 2 : 1;
+  if (parts.size() < name + 2) return id;
+  return ToWhom(ReplaceAll(parts[name], {{"%2F", "/"}, {"%25", "%"}}),
+                std::string(parts[name + 1]));
 }
 
 Finding HoldFinding(const Hold& hold, std::optional<Millis> since, const std::string& contact,
@@ -163,7 +173,8 @@ void AlertStory::AddOlder(const HistoryEvent& event, const AlertRef& alert) {
       remark("fell_back",
              fmt::format(
                  "At {} the notice for {} was copied to {}, because it could not be delivered.",
-                 ShortTime(event.time), ToWhom(event.contact, event.channel), event.detail));
+                 ShortTime(event.time), ToWhom(event.contact, event.channel),
+                 NameOfDestination(event.detail)));
       break;
     case EventKind::kEscalated:
       remark("escalated",
@@ -260,6 +271,21 @@ std::vector<Finding> AlertStory::Tell(Millis time, const std::string& contact) c
                                                        notice.last.kind == EventKind::kDelivered) {
       findings.push_back(HoldFinding({HoldReason::kMuted, "", until}, notice.queued.time,
                                      whom.first, whom.second));
+    }
+  }
+  if (std::ranges::count(remarks_, "fell_back", &Finding::code) > 0) {
+    // History has no event for the queueing of a fallback's copy, only for what became of it.
+    std::map<Recipient, const HistoryEvent*> copies;
+    for (const auto& [id, outcome] : outcomes_) {
+      const Recipient whom(outcome.contact, outcome.channel);
+      if (!concerns(whom) || notices_.contains(whom)) continue;
+      const HistoryEvent*& newest = copies[whom];
+      if (newest == nullptr || newest->time < outcome.time) newest = &outcome;
+    }
+    for (const auto& [whom, outcome] : copies) {
+      HistoryEvent queued = *outcome;
+      queued.detail = "as a fallback";
+      findings.push_back(NoticeFinding(queued, *outcome));
     }
   }
   findings.insert(findings.end(), remarks_.rbegin(), remarks_.rend());

@@ -115,7 +115,7 @@ AlertExplanation FromStory(const AlertStory& story, const WhyQuestion& question,
   const auto about_telling = [](const Finding& finding) {
     return !finding.contact.empty() ||
            (finding.code != "escalated" && finding.code != "acknowledged" &&
-            finding.code != "kept_firing");
+            finding.code != "kept_firing" && finding.code != "fell_back");
   };
   if (!story.fired() ||
       std::any_of(explanation.findings.begin() + 1, explanation.findings.end(), about_telling)) {
