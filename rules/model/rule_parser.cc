@@ -21,7 +21,7 @@ KeyList AllRuleKeys() {
       WithKeys(kInheritedKeys, {"alert", "expr", "for", "keep_firing_for", "annotations", "times",
                                 "recovery_threshold", "on_no_data", "forget_after", "scope"});
   for (const std::string_view key : ThresholdKeys()) keys.push_back(key);
-  return WithKeys(keys, {"record", "unit", "help"});
+  return WithKeys(keys, {"record", "unit", "help", "objective"});
 }
 
 absl::Status CheckRuleKeys(const YamlNode& node) {

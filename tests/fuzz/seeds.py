@@ -210,6 +210,8 @@ WINDOW = '[{days: [mon-fri, Sunday], hours: "22:00-6:00", zone: Europe/Berlin}]'
 CALENDAR = """[{times: [{start_time: "09:00", end_time: "24:00"}], weekdays: ["monday:friday"],
  days_of_month: ["1:-1"], months: ["january:3"], years: ["2026:2030"], location: UTC}]"""
 RULES = [
+    "{objective: o, target_percent: 99.9, good: 'a{b=\"c\"}', total: 'sum by (d) (rate(a[5m]))', slow_burn: {for: 1m}}",
+    "{objective: o, target_percent: 90, window: 7d, histogram: h_bucket, limit: 1, by: [d], min_rate: 1, reporting: r}",
     "{record: 'a:b', expr: sum(a), labels: {c: d}}",
     "{alert: A, expr: a > 1, for: 90s, keep_firing_for: 1m, annotations: {s: '{{ $value }}'}}",
     *(yaml.safe_dump(rule, default_flow_style=True)
