@@ -127,7 +127,8 @@ absl::StatusOr<v1::ListShiftsResponse> ListShifts(rules::Alerting& alerting, con
   for (const KnownRota& rota : rotas) {
     v1::RotaShifts& shown = *response.add_rotas();
     ShowRota(rota, now, start, end, shown);
-    if ((bytes += shown.ByteSizeLong()) > kMaxReplyBytes) {
+    bytes += shown.ByteSizeLong();
+    if (bytes > kMaxReplyBytes) {
       return ResourceExhausted("the shifts take over {} bytes; ask for one rota or a shorter time",
                                kMaxReplyBytes);
     }
