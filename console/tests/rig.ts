@@ -41,6 +41,8 @@ export interface Server {
   importText: (text: string, workspace?: string) => Promise<void>;
   /** Returns its secret. The first must be "admin:*", and the calls above then send that one. */
   makeToken: (name: string, ...grants: `${string}:${string}`[]) => Promise<string>;
+  /** Makes the process hang, or go on. */
+  signal: (name: "SIGSTOP" | "SIGCONT") => void;
   stop: () => Promise<void>;
 }
 
@@ -55,6 +57,7 @@ export async function startServer(
   const ended = once(child, "close");
   const stop = async () => {
     child.kill();
+    child.kill("SIGCONT");
     await ended;
     rmSync(folder, { recursive: true, force: true });
   };
@@ -83,6 +86,7 @@ export async function startServer(
   return {
     url,
     stop,
+    signal: (name) => void child.kill(name),
     rpc: async <Answer>(method: string, body = {}, workspace?: string) =>
       JSON.parse(await post(`/tocsin.v1.${method}`, JSON.stringify(body), workspace)) as Answer,
     importText: async (text, workspace) =>
