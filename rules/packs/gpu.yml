@@ -619,7 +619,8 @@ rules:
     help: What the idle cards of a pod cost an hour.
     expr: |
       (pod:gpu_price_per_hour and ignoring (currency) pod:gpus_time_sliced) * ignoring (currency) group_left pod:gpus_idle
-      or sum without (gpu, uuid, model) (card:price_per_hour * ignoring (currency) group_left () (card:share * card:gpu_idle))
+      or sum without (gpu, uuid, model) (
+        card:price_per_hour * ignoring (currency) group_left card:share * ignoring (currency) group_left card:gpu_idle)
   - record: job:idle_cost_per_hour
     help: What the idle cards of a job cost an hour.
     expr: sum without (pod, node) (pod:idle_cost_per_hour)
