@@ -100,8 +100,10 @@ void PrintGpuHoursTable(const GpuHoursRows& rows, const std::string& by, bool wi
                   {fmt::format("{:.1f}", rows[i].idle_hours())},
                   {fmt::format("{:.0f}", idle), idle >= 50 ? Style::kYellow : Style::kPlain}});
     if (with_cost) {
-      cells.push_back({fmt::format("{:.2f}", rows[i].cost())});
-      cells.push_back({fmt::format("{:.2f}", rows[i].idle_cost())});
+      const bool priced = rows[i].unpriced_hours() < rows[i].allocated_hours();
+      for (const double cost : {rows[i].cost(), rows[i].idle_cost()}) {
+        cells.push_back({priced ? fmt::format("{:.2f}", cost) : "-"});
+      }
     }
     cells.push_back({IdleBar(rows[i], most_hours, terminal)});
     table.Add(std::move(cells));
