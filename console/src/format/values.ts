@@ -104,15 +104,15 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 
 const UNIT_BY_NAME: [RegExp, Unit][] = [
   [/(timestamp|_time)_seconds$/, "none"],
-  [/bytes_per_second$|^DCGM_FI_PROF_\w+_[RT]X_BYTES$/, "bytes/s"],
+  [/bytes_per_second$|_BYTES_PER_SECOND$|^DCGM_FI_PROF_\w+_[RT]X_BYTES$/, "bytes/s"],
   [/_per_second$/, "per-second"],
   [/_percent$|^DCGM_FI_DEV_\w+_UTIL$/, "percent"],
-  [/_ratio$|^DCGM_FI_PROF_\w+_ACTIVE$/, "ratio"],
-  [/_bytes(_total)?$/, "bytes"],
+  [/_ratio$|^DCGM_FI_(PROF_\w+_ACTIVE|\w+_RATIO)$/, "ratio"],
+  [/_bytes(_total)?$/i, "bytes"],
   [/^DCGM_FI_DEV_FB_(USED|FREE|TOTAL|RESERVED)$/, "mebibytes"],
-  [/_seconds(_total)?$/, "seconds"],
-  [/_watts$|^DCGM_FI_DEV_POWER_USAGE$/, "watts"],
-  [/_celsius$|^DCGM_FI_DEV_\w+_TEMP$/, "celsius"],
+  [/_seconds(_total)?$/i, "seconds"],
+  [/_watts$|^DCGM_FI_DEV_POWER_USAGE$/i, "watts"],
+  [/_celsius$|^DCGM_FI_DEV_\w+_TEMP$/i, "celsius"],
 ];
 
 const KEEPS_UNIT =
