@@ -18,7 +18,7 @@ scrape_configs:
     scrape_interval: 1s
     static_configs: [{targets: ["127.0.0.1:${(brokenExporter.address() as AddressInfo).port}"]}]
 packs:
-  - {name: gpu, workspace: fleet, interval: 1s, query_offset: 0s}
+  - {name: gpu, workspace: fleet, interval: 1s, query_offset: 0s, params: {prices: {H100: 2.5}}}
 `;
 const server = await startServer({ config });
 
@@ -33,7 +33,8 @@ const chart = (page: Page, name: string) => page.getByRole("img", { name, exact:
 /** Two nodes of four cards: a job holds six, of which one is hot and one lags. */
 function dcgmScrape(): string {
   const lines = Array.from({ length: 8 }, (_, i) => {
-    const holder = i < 6 ? `,namespace="lab",pod="worker-${i >> 2}",training_job="pretrain"` : "";
+    const holder =
+      i < 6 ? `,namespace="lab",pod="worker-${i >> 2}",training_job="pretrain",team="vision"` : "";
     const labels = `{Hostname="node-${i >> 2}",gpu="${i % 4}",UUID="GPU-${i}",modelName="H100"${holder}}`;
     const use = i >= 6 ? 0 : i === 4 ? 41 : 95;
     return `DCGM_FI_DEV_GPU_UTIL${labels} ${use}\nDCGM_FI_DEV_GPU_TEMP${labels} ${i === 2 ? 91 : 60}\n`;
@@ -75,6 +76,12 @@ test("from an exporter's series to a job, a pod and a card", async () => {
     await page.getByRole("dialog").getByRole("img", { name: "GPU use: 1 series" }).waitFor();
     await page.keyboard.press("Escape");
     await page.getByRole("dialog").waitFor({ state: "detached" });
+
+    await page.goto(at("/jobs/hours", { workspace: "fleet" }));
+    await page.getByLabel("Group by a label").fill("team");
+    await page.keyboard.press("Enter");
+    await page.getByRole("row", { name: /^vision .*\d\sUSD/ }).waitFor();
+    assert.equal(paramOf(page, "by"), "team");
 
     await page.goto(at("/jobs", { workspace: "fleet" }));
     await page.getByRole("link", { name: "node-1 GPU 3 · 0% · free" }).click();

@@ -23,6 +23,12 @@ import { HoursCard, WhoCard } from "./telling-fields";
 
 type PartProps = Editing<TemplateUse> & { pack: RuleTemplate };
 
+/** A lookup may be stored as a map, and is typed as `a=1, b=2`. */
+function parameterText(value: unknown): string {
+  if (!isObject(value)) return textOf(value);
+  return textOf(Object.entries(value).map(([name, number]) => `${name}=${textOf(number)}`));
+}
+
 function Parameters({ pack, value, onChange }: PartProps) {
   const params = value.params ?? {};
   const specs = Object.entries(pack.params ?? {}).sort(([a], [b]) => a.localeCompare(b));
@@ -37,9 +43,9 @@ function Parameters({ pack, value, onChange }: PartProps) {
               key={name}
               label={name}
               hint={textOf(spec.description)}
-              placeholder={textOf(spec.default)}
+              placeholder={parameterText(spec.default)}
               required={spec.default === undefined || spec.default === null}
-              value={textOf(params[name])}
+              value={parameterText(params[name])}
               onValue={(text) =>
                 onChange({ params: patched<JsonObject>(params, { [name]: text }) })
               }

@@ -20,7 +20,7 @@ import { CardPanel } from "./card-panel";
 import { isInUse, isMissing, loadCards, type GpuCard } from "./cards";
 import { StandardCharts } from "./charts";
 import { JobsFrame } from "./frame";
-import { formatHours, useGpuHours, type GpuHoursReport } from "./gpu-hours";
+import { formatHours, formatMoney, useGpuHours, type GpuHoursReport } from "./hours-report";
 import { HolderTable, loadHolders } from "./holders";
 import { GPU_PACK, IDLE, POWER, TEMPERATURE, USE } from "./quantities";
 
@@ -96,7 +96,10 @@ function FleetStats({ jobs, cards, hours }: FleetProps & { cards: readonly GpuCa
       <Stat
         label="Idle GPU-hours"
         value={formatHours(hours?.total.idle_hours)}
-        detail={hours && `of ${formatHours(hours.total.allocated_hours)} in this range`}
+        detail={
+          hours &&
+          `of ${formatHours(hours.total.allocated_hours)} in this range${hours.currency && `, for ${formatMoney(hours.total.idle_cost, hours.currency)}`}`
+        }
         href={hoursLink}
       />
     </div>

@@ -1,87 +1,14 @@
-// The report of allocated and idle GPU-hours.
-import { rpc, type Labels } from "../../api/client";
+// The page of allocated and idle GPU-hours, and of their cost.
 import { viewerZone } from "../../format/zones";
 import { formatValue } from "../../format/values";
-import { useLoad, type Load } from "../../load";
-import { useRange, type Range } from "../../range";
-import { Card, Empty, Loaded, Note, Stat, Table, type Column } from "../../ui";
-import { IDENTITY, keyOf, useLinker } from "../shared/identity";
-import { Meter } from "../shared/meter";
+import { useRange } from "../../range";
+import { useParam } from "../../router";
+import { Card, Empty, Loaded, Note, Stat } from "../../ui";
 import { JobsFrame } from "./frame";
-
-interface GpuHours {
-  dimensions: Labels;
-  allocated_hours: number;
-  idle_hours: number;
-  idle_percent: number;
-}
-
-export interface GpuHoursReport {
-  total: GpuHours;
-  jobs: GpuHours[];
-  namespaces: GpuHours[];
-  hours_of_day: GpuHours[];
-  truncated: boolean;
-}
+import { formatHours, formatMoney, useGpuHours, type GpuHours } from "./hours-report";
+import { HoursTable, LabelChoice, LabelTable } from "./hours-tables";
 
 const DEFAULT_RANGE = "1d";
-
-export function formatHours(hours: number | undefined): string {
-  return hours?.toLocaleString(undefined, { maximumFractionDigits: hours < 100 ? 1 : 0 }) ?? "–";
-}
-
-export function useGpuHours({ span, key }: Range): Load<GpuHoursReport> {
-  const [start, end] = [span.startMs, span.endMs].map((ms) => new Date(ms).toISOString());
-  const ask = (signal: AbortSignal) =>
-    rpc<GpuHoursReport>("MetricService/GetGpuHours", { start, end, zone: viewerZone }, signal);
-  return useLoad(ask, [key]);
-}
-
-function HoursTable({ level, rows }: { level: "job" | "namespace"; rows: readonly GpuHours[] }) {
-  const link = useLinker();
-  const manyClusters = rows.some(
-    ({ dimensions }) => dimensions.cluster !== rows[0]?.dimensions.cluster,
-  );
-  const namespaceOf = ({ dimensions }: GpuHours) =>
-    [manyClusters && dimensions.cluster, dimensions.namespace].filter(Boolean).join(" / ") || "–";
-  const figure = (title: string, field: "allocated_hours" | "idle_hours"): Column<GpuHours> => ({
-    title,
-    numeric: true,
-    sort: (row) => row[field],
-    cell: (row) => formatHours(row[field]),
-  });
-  const job: Column<GpuHours> = {
-    title: "Job",
-    sort: (row) => row.dimensions.training_job,
-    cell: ({ dimensions }) => <a href={link("job", dimensions)}>{dimensions.training_job}</a>,
-  };
-  const columns: Column<GpuHours>[] = [
-    ...(level === "job" ? [job] : []),
-    { title: "Namespace", wide: level === "job", sort: namespaceOf, cell: namespaceOf },
-    figure("Allocated", "allocated_hours"),
-    figure("Idle", "idle_hours"),
-    {
-      title: "Idle share",
-      numeric: true,
-      sort: (row) => row.idle_percent,
-      cell: (row) => (
-        <Meter share={row.idle_percent / 100}>{formatValue(row.idle_percent, "percent", 2)}</Meter>
-      ),
-    },
-  ];
-  return (
-    <Card title={`By ${level}`} flush>
-      <Table
-        label={`GPU-hours by ${level}`}
-        rows={rows}
-        rowKey={(row) => keyOf(row.dimensions, IDENTITY.job)}
-        columns={columns}
-        pageSize={20}
-        sortParam={`sort_${level}`}
-      />
-    </Card>
-  );
-}
 
 function HoursOfDay({ hours }: { hours: readonly GpuHours[] }) {
   const most = Math.max(...hours.map((hour) => hour.allocated_hours));
@@ -117,11 +44,13 @@ function HoursOfDay({ hours }: { hours: readonly GpuHours[] }) {
 }
 
 export function GpuHoursPage() {
-  const report = useGpuHours(useRange(DEFAULT_RANGE));
+  const [label, setLabel] = useParam("by");
+  const report = useGpuHours(useRange(DEFAULT_RANGE), label);
   return (
     <JobsFrame range={DEFAULT_RANGE}>
+      <LabelChoice label={label} onLabel={setLabel} />
       <Loaded from={report}>
-        {({ total, jobs, namespaces, hours_of_day, truncated }) =>
+        {({ total, jobs, namespaces, groups, hours_of_day, truncated, currency }) =>
           total.allocated_hours === 0 ? (
             <Card>
               <Empty icon="clock" title="No job held a card in this time range">
@@ -142,11 +71,27 @@ export function GpuHoursPage() {
                   detail="held, but hardly used"
                 />
                 <Stat label="Idle share" value={formatValue(total.idle_percent, "percent")} />
+                <Stat
+                  label="Cost"
+                  value={currency ? formatMoney(total.cost, currency) : "–"}
+                  detail={
+                    currency
+                      ? `${formatMoney(total.idle_cost, currency)} of it idle`
+                      : "the gpu pack has no prices"
+                  }
+                />
               </div>
+              {currency && total.unpriced_hours >= 0.05 && (
+                <Note>
+                  {formatHours(total.unpriced_hours)} GPU-hours had no price in the gpu pack, and
+                  are not in the cost.
+                </Note>
+              )}
+              {label && <LabelTable label={label} rows={groups} currency={currency} />}
               {truncated && <Note>The lists have only those with the most idle hours.</Note>}
-              <div class="halves">
-                <HoursTable level="job" rows={jobs} />
-                <HoursTable level="namespace" rows={namespaces} />
+              <div class={currency ? "stack" : "halves"}>
+                <HoursTable level="job" rows={jobs} currency={currency} />
+                <HoursTable level="namespace" rows={namespaces} currency={currency} />
               </div>
               <HoursOfDay hours={hours_of_day} />
             </>
