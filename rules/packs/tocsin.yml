@@ -9,6 +9,7 @@ params:
   window: {default: 10m, description: What failures are counted over.}
   trouble_for: {default: 5m, description: How long trouble must last.}
   storage_for: {default: 2m, description: How long the store may refuse samples.}
+  backup_late: {default: 2h, description: How long after it is due a scheduled backup may take to succeed.}
   target_for: {default: 10m, description: How long a scrape target may be down.}
 
 # Each rule is one comparison, so that metrics which are missing are not taken for a recovery.
@@ -104,6 +105,20 @@ rules:
         {{- with $labels.sender_job }} from the job {{ . }}{{ end }} are refused near --storage.{{ $labels.limit }}
         {{- with $labels.label }}: the label {{ . }} keeps taking new values{{ end }}
       action: Drop the growing label where it is made, or raise the limit. `tocsin status` in that workspace tells more.
+
+  # Without a schedule the series ends, which is a recovery only if Tocsin's other metrics go on.
+  - alert: TocsinBackupOverdue
+    expr: |
+      (
+        time() - tocsin_backup_due_timestamp_seconds
+        or 0 * last_over_time(tocsin_backup_due_timestamp_seconds[2h]) and on (instance) tocsin_storage_writable
+      ) > <<backup_late>>
+    on_no_data: keep
+    forget_after: 1h
+    labels: {severity: warning}
+    annotations:
+      summary: 'The scheduled backup is {{ $value | humanizeDuration }} late'
+      action: '`tocsin status` gives the cause. The server keeps trying.'
 
   - alert: TocsinReloadFailed
     expr: tocsin_config_last_reload_successful == 0

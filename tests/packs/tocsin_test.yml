@@ -124,6 +124,19 @@ tests:
               summary: New series of another workspace are refused near --storage.max-series-memory
       - {alertname: TocsinSeriesLimit, eval_time: 8m, exp_alerts: []}
 
+  - name: a backup is overdue two hours after it was due, until one succeeds
+    interval: 1m
+    input_series:
+      - {series: 'tocsin_storage_writable', values: 1x140}
+      - {series: 'tocsin_backup_due_timestamp_seconds', values: 300x130 29000x9}
+    alert_rule_test:
+      - {alertname: TocsinBackupOverdue, eval_time: 124m, exp_alerts: []}
+      - alertname: TocsinBackupOverdue
+        eval_time: 127m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+      - {alertname: TocsinBackupOverdue, eval_time: 133m, exp_alerts: []}
+
   - name: alerts go on while Tocsin's own metrics are missing
     input_series:
       - {series: 'tocsin_storage_writable', values: 1x3}
