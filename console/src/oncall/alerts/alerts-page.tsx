@@ -116,6 +116,11 @@ export function AlertsPage() {
 
   const { list, current, hold } = useSteadyList(load.data, JSON.stringify(request));
 
+  // With a slow server, the hold that the press began is over by now.
+  const onChanged = () => {
+    hold();
+    load.reload();
+  };
   const filtered = Boolean(standing || level || rule || match || search || page);
   const isOpen = (alert: Alert) => alert.standing === "open";
   const shown = (list?.alerts ?? []).flatMap(({ id }) => current.get(id) ?? []);
@@ -146,7 +151,7 @@ export function AlertsPage() {
                 <AlertRows
                   alerts={alerts}
                   current={current}
-                  onChanged={load.reload}
+                  onChanged={onChanged}
                   onPickLabel={add}
                 />
               </div>

@@ -1,5 +1,5 @@
 // Keeps the rows of the list of alerts where they are while someone is pressing its buttons.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { AlertList } from "../api";
 
 const HOLD_MS = 4000;
@@ -15,9 +15,12 @@ export function useSteadyList(latest: AlertList | undefined, view: string) {
     return () => clearTimeout(timer);
   }, [held]);
   const list = held?.view === view ? held.list : latest;
+  // An action may end long after the rendering in which it began.
+  const shown = useRef(held);
+  shown.current = list && { list, view };
   return {
     list,
     current: new Map(latest?.alerts.map((alert) => [alert.id, alert])),
-    hold: () => list && setHeld({ list, view }),
+    hold: () => setHeld(shown.current),
   };
 }
