@@ -15,6 +15,7 @@
 #include "base/wakeup.h"
 #include "rules/alerting.h"
 #include "rules/check/checker.h"
+#include "rules/notify/actions/action_sender.h"
 #include "rules/notify/forwarder.h"
 #include "rules/notify/heartbeat.h"
 #include "rules/notify/outbox/outbox_runner.h"
@@ -29,6 +30,7 @@ constexpr Millis kShortestTickSleep = 5;
 constexpr Millis kMaintenancePause = kSecond;
 constexpr size_t kMaxTickThreads = 32;
 constexpr Millis kForwardSleep = 250;
+constexpr Millis kEditSleep = 500;
 constexpr Millis kHeartbeatSleep = 200;
 
 bool IsRunning(const std::future<void>& task) {
@@ -114,10 +116,12 @@ class NotifyThreads {
       : service_(service),
         may_act_(std::move(may_act)),
         outbox_runner_(
-            service.outbox(), service.clock(), may_act_, [this] { tick_.Wake(); },
-            service.shadow()),
+            service.outbox(), service.clock(),
+            std::bind_front(&ActionSender::Send, &service.action_sender()), may_act_,
+            [this] { tick_.Wake(); }, service.shadow()),
         ticker_([this] { KeepTicking(); }),
-        forwarder_([this] { KeepForwarding(); }) {}
+        forwarder_([this] { KeepForwarding(); }),
+        editor_([this] { KeepEditing(); }) {}
 
   ~NotifyThreads() {
     cancelled_ = true;
@@ -181,6 +185,22 @@ class NotifyThreads {
     }
   }
 
+  void KeepEditing() {
+    // Each destination has a thread of its own, so that one which hangs holds up no other.
+    std::map<std::string, std::future<void>> editing;
+    ActionSender& sender = service_.action_sender();
+    while (stop_.Sleep(kEditSleep)) {
+      if (!may_act_() || service_.shadow()) continue;
+      std::erase_if(editing, [](const auto& entry) { return !IsRunning(entry.second); });
+      for (const std::string& id : sender.DestinationsWithMessages()) {
+        if (editing.contains(id)) continue;
+        editing[id] = std::async(std::launch::async, [this, &sender, id] {
+          sender.UpdateMessages(id, {service_.clock().Now(), &cancelled_});
+        });
+      }
+    }
+  }
+
   NotifyService& service_;
   const std::function<bool()> may_act_;
   Wakeup tick_;
@@ -189,6 +209,7 @@ class NotifyThreads {
   std::atomic<bool> cancelled_ = false;
   std::jthread ticker_;
   std::jthread forwarder_;
+  std::jthread editor_;
 };
 
 // The heartbeat stops first and notification last, so that the last checks are still notified.

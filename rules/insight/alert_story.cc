@@ -191,6 +191,7 @@ void AlertStory::AddOlder(const HistoryEvent& event, const AlertRef& alert) {
       }
       break;
     case EventKind::kNoteChanged:
+    case EventKind::kSilenced:
     case EventKind::kRuleFailed:
     case EventKind::kRuleHealthy:
       break;

@@ -12,6 +12,7 @@
 namespace tocsin::rules {
 
 class RouteLabels;
+struct Silence;
 
 struct Acknowledgement {
   std::string by;
@@ -45,6 +46,22 @@ struct GroupStatus {
   Hold hold;             // what keeps it from every recipient
   std::vector<RecipientStatus> recipients;
   std::shared_ptr<const RouteLabels> route_labels;  // null if its route has none
+};
+
+// One episode of an alert, as a notice had it.
+struct ShownAlert {
+  AlertId id = 0;
+  Millis starts_at = 0;
+  Level level = Level::kWarning;
+  Millis shown_at = 0;  // when the notice was made
+};
+
+// What has become of a ShownAlert. Valid until the dispatcher changes.
+struct AlertHandling {
+  const Alert* alert = nullptr;  // null once that episode has ended
+  bool has_risen = false;        // above the level that was shown
+  const Acknowledgement* acknowledgement = nullptr;
+  const Silence* silence = nullptr;  // of those that hold it, the one that ends last
 };
 
 // What is both kept of an alert and shown.

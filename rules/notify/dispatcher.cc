@@ -177,6 +177,20 @@ std::optional<AlertStatus> Dispatcher::Status(Millis now, AlertId id) const {
   return state_->Describe(now, *tracked);
 }
 
+AlertHandling Dispatcher::HandlingOf(Millis now, const ShownAlert& shown) const {
+  const TrackedAlert* tracked = state_->alerts().FindCurrent(shown.id);
+  // An outside sender may give a later episode the same start.
+  if (tracked == nullptr || tracked->resolved() || tracked->alert.starts_at != shown.starts_at ||
+      tracked->received_at > shown.shown_at) {
+    return {};
+  }
+  AlertHandling handling{&tracked->alert, LevelOf(tracked->alert.labels) > shown.level};
+  if (tracked->acknowledgement) handling.acknowledgement = &*tracked->acknowledgement;
+  const auto holding = state_->silences().Holding(now, tracked->alert.labels);
+  if (!holding.empty()) handling.silence = std::ranges::max(holding, {}, &Silence::ends_at);
+  return handling;
+}
+
 std::vector<AlertStatus> Dispatcher::Alerts(Millis now, std::span<const Matcher> matchers) const {
   std::vector<AlertStatus> statuses;
   for (const auto& [key, tracked] : state_->alerts().all()) {

@@ -110,6 +110,7 @@ class Dispatcher {
 
   // Nothing unless the alert is firing or suspended.
   std::optional<AlertStatus> Status(Millis now, AlertId id) const;
+  AlertHandling HandlingOf(Millis now, const ShownAlert& shown) const;
   // Those that are firing or suspended and pass `matchers`, by id.
   std::vector<AlertStatus> Alerts(Millis now, std::span<const Matcher> matchers = {}) const;
   // The firing alerts that reach no one, unless someone has chosen that.

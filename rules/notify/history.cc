@@ -36,7 +36,8 @@ constexpr auto kEventKindNames = std::to_array<std::string_view>(
     {"pending",        "cleared",   "rule_failed", "rule_healthy", "firing",
      "level_changed",  "suspended", "resumed",     "resolved",     "acknowledged",
      "unacknowledged", "escalated", "withheld",    "queued",       "delivered",
-     "attempt_failed", "gave_up",   "fell_back",   "would_send",   "note_changed"});
+     "attempt_failed", "gave_up",   "fell_back",   "would_send",   "note_changed",
+     "silenced"});
 constexpr auto kHoldReasonNames = std::to_array<std::string_view>(
     {"", "muted", "group_wait", "silenced", "inhibited", "acknowledged", "off_hours",
      "mute_interval", "outside_active_interval", "reaches_no_one", "ended_first", "damped",

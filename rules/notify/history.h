@@ -45,6 +45,8 @@ enum class EventKind : uint8_t {
   kWouldSend = 18,      // in shadow mode, in place of kDelivered
   // Appended by the Dispatcher.
   kNoteChanged = 19,  // `contact` gave the acknowledgement the comment `detail`
+  // Appended when someone acts from a notice.
+  kSilenced = 20,  // by `contact`, `until` then; `detail` is the silence's id
 };
 
 // Why nothing is sent. The comments say what an accompanying `detail` holds.

@@ -9,6 +9,8 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time_text.h"
+#include "rules/notify/actions/action_sender.h"
+#include "rules/notify/actions/sent_notices.h"
 #include "rules/notify/config.h"
 #include "rules/notify/link_plan.h"
 #include "rules/notify/notice_draft.h"
@@ -29,6 +31,8 @@ NotifyService::NotifyService(KeyValueStore& store, const Clock& clock, Dispatche
       clock_(clock),
       options_(std::move(options)) {}
 
+NotifyService::~NotifyService() = default;
+
 absl::StatusOr<std::unique_ptr<NotifyService>> NotifyService::Open(KeyValueStore& store,
                                                                    const Clock& clock,
                                                                    NotifyConfig config,
@@ -42,6 +46,8 @@ absl::StatusOr<std::unique_ptr<NotifyService>> NotifyService::Open(KeyValueStore
   }
   ASSIGN_OR_RETURN(service.history_, History::Open(store));
   RETURN_IF_ERROR(service.rotas_.Load(store));
+  ASSIGN_OR_RETURN(service.sent_notices_, SentNotices::Open(service.store_));
+  ASSIGN_OR_RETURN(service.action_sender_, ActionSender::Open(service, service.store_));
   OutboxOptions outbox_options;
   outbox_options.on_report = [&service](const DeliveryReport& report, KeyValueBatch& batch) {
     HistoryEvent event = DeliveryEvent(report);
@@ -235,6 +241,7 @@ absl::Status NotifyService::DropOldHistory(Millis now) {
     history_dropped_at_ = now;
     retention = router_->config().history_retention;
   }
+  RETURN_IF_ERROR(sent_notices_->DropOld(now));
   KeyValueBatch versions;
   rotas_.DropBefore(now - retention, versions);
   if (!versions.empty()) RETURN_IF_ERROR(store_.Commit(versions));

@@ -26,6 +26,8 @@
 
 namespace tocsin::rules {
 
+class ActionSender;
+class SentNotices;
 class WorkspaceNotifier;
 struct NotifyConfig;
 
@@ -47,6 +49,8 @@ class NotifyService {
                                                              const Clock& clock,
                                                              NotifyConfig config,
                                                              DispatcherOptions options);
+
+  ~NotifyService();
 
   // Takes effect at once; the next Tick tells whoever is new.
   void Configure(NotifyConfig config);
@@ -106,6 +110,8 @@ class NotifyService {
 
   History& history() { return *history_; }
   const RotaHistory& rotas() const { return rotas_; }
+  SentNotices& sent_notices() { return *sent_notices_; }
+  ActionSender& action_sender() { return *action_sender_; }
   Outbox& outbox() { return *outbox_; }
   const Clock& clock() const { return clock_; }
   bool shadow() const { return options_.shadow; }
@@ -127,6 +133,8 @@ class NotifyService {
   std::unique_ptr<History> history_;
   std::unique_ptr<Outbox> outbox_;
   RotaHistory rotas_;
+  std::unique_ptr<SentNotices> sent_notices_;
+  std::unique_ptr<ActionSender> action_sender_;
 
   absl::Mutex configure_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   // Never held while waiting for a workspace or the store.

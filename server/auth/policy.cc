@@ -29,6 +29,8 @@ StringMap<Requirement> BuildPolicy() {
   routes({Scope::kPublic}, {"/-/ready", "/-/healthy", "/", "/graph", "POST /api/v1/demo/inbox"});
   // Calendar programs send no header. The path has a secret.
   routes({Scope::kPublic}, {"GET /api/v1/calendar/{secret}/on-call.ics"});
+  // These check a signature: that of a link, of Slack or of Twilio.
+  routes({Scope::kPublic}, {"/act", "POST /api/v1/actions/slack", "POST /api/v1/actions/twilio"});
   rpcs({Scope::kAnyToken}, "AccessService", {"WhoAmI"});
 
   constexpr Requirement kAnyReader = {Scope::kAnywhere, Role::kRead};

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "rules/audit.h"
+#include "server/api/actions/action_routes.h"
 #include "server/api/alerting_api.h"
 #include "server/api/prometheus/prometheus_json.h"
 #include "server/api/v1/access_api.h"
@@ -87,7 +88,9 @@ RouteTable<LeaderServices> LeaderServices::Routes(Ingester& ingester, const Cloc
   add(PrometheusRuleRoutes(), [](LeaderServices& self) { return &self.alerting(); });
   add(AlertmanagerRoutes(clock.Now()),
       [](LeaderServices& self) { return &self.alerting().notify(); });
-  add(CalendarRoutes(), [](LeaderServices& self) { return &self.alerting(); });
+  for (const auto& routes : {CalendarRoutes(), ActionLinkRoutes(), ProviderRoutes()}) {
+    add(routes, [](LeaderServices& self) { return &self.alerting(); });
+  }
   add(PushgatewayRoutes(ingester), [](LeaderServices& self) { return self.pushed_.get(); });
   return all;
 }

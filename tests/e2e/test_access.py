@@ -40,6 +40,8 @@ EVERYONE = ANY_TOKEN | STRANGERS
 # Who is let in, the methods, and the paths.
 ROUTES = [
     (EVERYONE, "GET", "/ /-/ready /-/healthy /graph /assets/* /api/v1/calendar/{secret}/on-call.ics"),
+    (EVERYONE, "GET", "/act"),
+    (EVERYONE, "POST", "/act /api/v1/actions/slack /api/v1/actions/twilio"),
     (ANY_READER, "GET", "/metrics /endpoints /api/v1/workspaces"),
     (WRITERS, "POST", "/api/v1/write /api/v1/import/prometheus /api/v1/import/emf /v1/metrics /api/v1/otlp/v1/metrics"),
     (WRITERS, "PUT POST DELETE", "/metrics/job/{key...} /metrics/job@base64/{key...}"),

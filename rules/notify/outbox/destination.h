@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,6 +19,15 @@ struct RateLimit {
   std::string name;
   int burst = 1;
   Millis interval = kSecond;
+};
+
+// How the reader of a notice can acknowledge or silence. These numbers are stored.
+enum class ActionKind { kNone = 0, kLink = 1, kButton = 2, kReply = 3 };
+
+enum class MessageUpdates {
+  kNone,       // each notice is a message of its own
+  kSilent,     // a group's later notices replace its first, as in Alertmanager
+  kAnnounced,  // the message also shows who acted, and what still fires is told in its thread
 };
 
 struct Destination {
@@ -49,6 +59,11 @@ struct Destination {
   Millis fallback_after = 5 * kMinute;
 
   std::shared_ptr<const Sender> sender;
+
+  ActionKind actions = ActionKind::kNone;
+  MessageUpdates updates = MessageUpdates::kNone;
+  // With kReply: the alerts that the text of a notice has room for.
+  std::function<AlertIndexes(const Notice&)> listed;
 };
 
 }  // namespace tocsin::rules

@@ -51,6 +51,20 @@ struct NoticeAlert {
 // Places in a notice's list of alerts.
 using AlertIndexes = std::vector<uint32_t>;
 
+// How a notice lets its reader act, and where it goes in a chat. Set for one attempt and never
+// stored, since whoever has one of the first three can acknowledge.
+struct NoticeActions {
+  std::string link;
+  std::string button;      // the value of its buttons
+  std::string reply_code;  // to be named in an answer by SMS
+  std::string status;      // who has acknowledged or silenced its alerts, on lines
+  // A SendResult's `message_id`: the message that this replaces, or in whose thread it goes.
+  std::string edits;
+  std::string follows;
+
+  bool operator==(const NoticeActions&) const = default;
+};
+
 struct Notice {
   // These numbers are stored.
   enum class Reason {
@@ -93,6 +107,7 @@ struct Notice {
   bool retry = false;
   // The `labels` of its route, rendered.
   Labels route_labels;
+  NoticeActions actions;
 
   // The same notice, with the same idempotency key, but only these of its alerts.
   Notice Part(const AlertIndexes& places) const;

@@ -15,10 +15,12 @@ constexpr Millis kStopGrace = kSecond;
 
 }  // namespace
 
-OutboxRunner::OutboxRunner(Outbox& outbox, const Clock& clock, std::function<bool()> may_act,
-                           std::function<void()> on_results, bool shadow)
+OutboxRunner::OutboxRunner(Outbox& outbox, const Clock& clock, SendFunction send,
+                           std::function<bool()> may_act, std::function<void()> on_results,
+                           bool shadow)
     : outbox_(outbox),
       clock_(clock),
+      send_(std::move(send)),
       may_act_(std::move(may_act)),
       on_results_(std::move(on_results)),
       shadow_(shadow),
@@ -65,7 +67,7 @@ void OutboxRunner::Start(Outbox::Attempt attempt) {
   }
   try {
     sender = std::thread([this, done, attempt = std::move(attempt)] {
-      done(attempt.destination->sender->Send(attempt.notice, {clock_.Now(), &cancelled_}));
+      done(send_(*attempt.destination, attempt.notice, {clock_.Now(), &cancelled_}));
     });
   } catch (const std::system_error& error) {
     done({.verdict = SendResult::Verdict::kRetry,

@@ -20,12 +20,16 @@ namespace tocsin::rules {
 // hangs holds up no other; the outbox bounds their number.
 class OutboxRunner {
  public:
-  // Both must outlive the runner. While `may_act` is false, no attempt starts. `on_results`
-  // is called after results were recorded, and so their receipts handed over. With `shadow`,
-  // nothing is sent, and each attempt counts as delivered.
+  using SendFunction =
+      std::function<SendResult(const Destination&, const Notice&, const SendContext&)>;
+
+  // Both must outlive the runner. `send` makes each attempt. While `may_act` is false, no attempt
+  // starts. `on_results` is called after results were recorded, and so their receipts handed over.
+  // With `shadow`, nothing is sent, and each attempt counts as delivered.
   OutboxRunner(
-      Outbox& outbox, const Clock& clock, std::function<bool()> may_act = [] { return true; },
-      std::function<void()> on_results = [] {}, bool shadow = false);
+      Outbox& outbox, const Clock& clock, SendFunction send,
+      std::function<bool()> may_act = [] { return true; }, std::function<void()> on_results = [] {},
+      bool shadow = false);
   OutboxRunner(const OutboxRunner&) = delete;
   OutboxRunner& operator=(const OutboxRunner&) = delete;
   // Takes at most about two seconds. Attempts that it cuts short are made again after a restart.
@@ -39,6 +43,7 @@ class OutboxRunner {
 
   Outbox& outbox_;
   const Clock& clock_;
+  const SendFunction send_;
   const std::function<bool()> may_act_;
   const std::function<void()> on_results_;
   const bool shadow_;

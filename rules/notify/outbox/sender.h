@@ -29,6 +29,8 @@ struct SendResult {
   // With kRetry: it answered with an error of its own, such as 502. That is mostly an outage, but a
   // proxy says the same for an application that has crashed on one notice.
   bool server_error = false;
+  // With kDelivered, from a chat whose messages can be edited.
+  std::string message_id;
 };
 
 struct SendContext {
@@ -44,6 +46,8 @@ class Sender {
   virtual ~Sender() = default;
   // Blocks until the provider answers, or for the sender's timeout.
   virtual SendResult Send(const Notice& notice, const SendContext& context) const = 0;
+  // What the provider signs its requests to Tocsin with. Empty if it is to make none.
+  virtual std::string SigningSecret() const { return ""; }
 };
 
 }  // namespace tocsin::rules

@@ -66,6 +66,32 @@ std::vector<ChannelKey> ChannelKeys(bool is_receiver) {
   return keys;
 }
 
+// People read these. Other channels lead to programs and trackers, which must not get a link.
+bool CanCarryActionLink(std::string_view channel) {
+  static constexpr std::string_view kChannels[] = {
+      "dingtalk",   "discord", "email", "feishu",   "mattermost", "msteams",
+      "rocketchat", "slack",   "teams", "telegram", "webex",      "wechat"};
+  return std::ranges::find(kChannels, channel) != std::end(kChannels);
+}
+
+void ReadAllowActions(Settings& settings, std::vector<Destination>& destinations) {
+  const bool allowed = AllowsActions(settings);
+  const bool asked_for = allowed && settings.Has("allow_actions");
+  for (Destination& destination : destinations) {
+    // An alert's labels could choose who gets the link.
+    const bool is_templated = destination.address.find("{{") != std::string::npos;
+    if (!allowed || (is_templated && !asked_for)) {
+      destination.actions = ActionKind::kNone;
+    } else if (destination.actions == ActionKind::kNone &&
+               CanCarryActionLink(destination.channel)) {
+      destination.actions = ActionKind::kLink;
+    }
+  }
+  if (asked_for && !destinations.empty() && destinations[0].actions == ActionKind::kNone) {
+    settings.WithoutEffect({"allow_actions"}, "it is for mail, chat, and texts with \"replies\"");
+  }
+}
+
 void ReadCommonKeys(Settings& settings, std::vector<Destination>& destinations) {
   const std::string level = ToLower(settings.Text("min_level"));
   if (!level.empty() && !ParseLevel(level)) {
@@ -104,6 +130,7 @@ struct ChannelItem {
       Settings settings(node, scope, key.shorthand);
       destinations = key.read(settings);
       ReadCommonKeys(settings, destinations);
+      ReadAllowActions(settings, destinations);
     }
     RETURN_IF_ERROR(scope.first_error);
     for (Destination& destination : destinations) destination.revision = StableHash(scope.all_read);
@@ -166,6 +193,10 @@ absl::StatusOr<std::vector<Destination>> ReadDestinations(
 std::string IdPart(std::string_view name) { return ReplaceAll(name, {{"%", "%25"}, {"/", "%2F"}}); }
 
 }  // namespace
+
+bool AllowsActions(Settings& settings) {
+  return settings.Flag("allow_actions", !settings.scope().is_receiver);
+}
 
 Channels::Channels() : notifiers_(std::make_shared<Notifiers>()) {}
 

@@ -55,6 +55,10 @@ std::string NoticeHtml(const Notice& notice) {
   if (const std::string preamble = Preamble(notice); !preamble.empty()) {
     html += fmt::format("<p>{}</p>\n", MarkupEscape(preamble));
   }
+  if (!notice.actions.link.empty()) {
+    html +=
+        fmt::format("<p><b>{}</b></p>\n", HtmlLink(notice.actions.link, "Acknowledge or silence"));
+  }
   size_t shown = 0;
   for (const AlertWords& words : DescribeAlerts(notice)) {
     if (shown == kMaxHtmlAlerts || html.size() > kMaxHtmlBytes) break;

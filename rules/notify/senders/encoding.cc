@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/time/time.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
@@ -13,6 +15,13 @@ namespace {
 
 const unsigned char* Unsigned(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.empty() ? "" : bytes.data());
+}
+
+std::string HmacWith(const EVP_MD* hash, std::string_view key, std::string_view bytes) {
+  std::string digest(EVP_MD_get_size(hash), '\0');
+  TOCSIN_CHECK(HMAC(hash, Unsigned(key), static_cast<int>(key.size()), Unsigned(bytes),
+                    bytes.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr));
+  return digest;
 }
 
 }  // namespace
@@ -34,10 +43,15 @@ std::string Sha256(std::string_view bytes) {
 }
 
 std::string HmacSha256(std::string_view key, std::string_view bytes) {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  TOCSIN_CHECK(HMAC(EVP_sha256(), Unsigned(key), static_cast<int>(key.size()), Unsigned(bytes),
-                    bytes.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr));
-  return digest;
+  return HmacWith(EVP_sha256(), key, bytes);
+}
+
+std::string HmacSha1(std::string_view key, std::string_view bytes) {
+  return HmacWith(EVP_sha1(), key, bytes);
+}
+
+bool IsSameSecret(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && CRYPTO_memcmp(Unsigned(a), Unsigned(b), a.size()) == 0;
 }
 
 std::string OnOneLine(std::string_view text) {

@@ -16,6 +16,10 @@ std::string MarkupEscape(std::string_view text);
 // These give raw bytes.
 std::string Sha256(std::string_view bytes);
 std::string HmacSha256(std::string_view key, std::string_view bytes);
+std::string HmacSha1(std::string_view key, std::string_view bytes);
+
+// In a time that does not depend on where they differ.
+bool IsSameSecret(std::string_view a, std::string_view b);
 
 // Valid UTF-8 in which each run of white space and control characters is one space.
 std::string OnOneLine(std::string_view text);

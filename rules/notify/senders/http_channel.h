@@ -25,6 +25,7 @@ class HttpChannel {
   const std::string& url() const { return url_; }
   // With one slash between the two.
   std::string UrlBelow(std::string_view path) const;
+  HttpSettings& client() { return client_; }
   Destination& destination() { return destination_; }
 
   // A required secret, from `key` or else from that key of `global`. A channel that was made

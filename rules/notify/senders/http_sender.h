@@ -23,6 +23,7 @@ struct HttpSettings {
   http::ClientOptions options;
   Millis timeout = 15 * kSecond;  // for one request and its reply
   std::shared_ptr<const Secrets> secrets;
+  std::string signing_secret;  // see Sender::SigningSecret
 };
 
 // A request that cannot be built is a rejection. It lacks the headers of the client's options.
@@ -53,9 +54,11 @@ class HttpStepsSender : public Sender {
       : client_(std::move(settings.options)),
         timeout_(settings.timeout),
         secrets_(std::move(settings.secrets)),
+        signing_secret_(std::move(settings.signing_secret)),
         steps_(std::move(steps)) {}
 
   SendResult Send(const Notice& notice, const SendContext& context) const override;
+  std::string SigningSecret() const override { return signing_secret_; }
   // Send, with `send` in place of the network.
   SendResult SendThrough(const Notice& notice, Millis now, const HttpTransport& send) const;
 
@@ -68,6 +71,7 @@ class HttpStepsSender : public Sender {
   const http::Client client_;
   const Millis timeout_;
   const std::shared_ptr<const Secrets> secrets_;
+  const std::string signing_secret_;
   const HttpSteps steps_;
 };
 

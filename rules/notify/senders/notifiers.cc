@@ -29,6 +29,7 @@ constexpr std::pair<std::string_view, std::string_view> kReceiverDefaults[] = {
     {"slack_api_url", ""},
     {"slack_app_token", ""},
     {"slack_app_url", "https://slack.com/api/chat.postMessage"},
+    {"slack_signing_secret", ""},
     {"telegram_api_url", "https://api.telegram.org"},
     {"telegram_bot_token", ""},
     {"victorops_api_key", ""},

@@ -48,7 +48,9 @@ std::vector<Destination> ReadPhone(Settings& settings) {
                             .min_level = Level::kWarning,
                             .digest_from = kPersonDigestFrom,
                             .rate_limits = {sms->rate_limit, {"sms " + number, 10, 10 * kSecond}},
-                            .sender = sms->SenderFor(number)});
+                            .sender = sms->SenderFor(number),
+                            .listed = sms->listed});
+    if (sms->listed) destinations.back().actions = ActionKind::kReply;
   }
   if (calls) {
     destinations.push_back({.channel = "voice",

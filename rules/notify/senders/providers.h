@@ -28,9 +28,14 @@ struct PhoneProvider {
   ReplyClassifier classify;
   RateLimit rate_limit;
   bool needs_country_code = true;
+  // A Destination's `listed`. Empty unless texts can be answered.
+  std::function<AlertIndexes(const Notice&)> listed;
 
   std::shared_ptr<const Sender> SenderFor(const std::string& number) const;
 };
+
+// channels.cc. Whether a channel's readers may acknowledge and silence from its notices.
+bool AllowsActions(Settings& settings);
 
 // phone.cc. The first two read `notifiers.sms` and `notifiers.voice`.
 PhoneProvider ReadSmsProvider(Settings& settings);

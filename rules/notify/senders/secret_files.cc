@@ -29,6 +29,12 @@ class FileFollowingSender final : public Sender {
     return result;
   }
 
+  std::string SigningSecret() const override {
+    const absl::MutexLock lock(&mutex_);
+    Refresh().IgnoreError();  // The last contents stay in use.
+    return sender_->SigningSecret();
+  }
+
  private:
   // Each file on its own, so that a bad one does not hold back the others.
   absl::Status Refresh() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {

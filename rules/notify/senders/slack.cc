@@ -1,8 +1,5 @@
-// Slack's incoming webhooks, and its apps' chat.postMessage.
-#include <absl/synchronization/mutex.h>
-
+// Slack's incoming webhooks, and its apps' chat.postMessage and chat.update.
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <utility>
 
@@ -12,6 +9,7 @@
 #include "rules/notify/senders/notifiers.h"
 #include "rules/notify/senders/providers.h"
 #include "rules/notify/senders/settings.h"
+#include "rules/notify/senders/wording.h"
 
 namespace tocsin::rules {
 namespace {
@@ -49,6 +47,36 @@ struct SlackAction {
   Fields question;
 };
 
+// Slack reads no markup or mention in it.
+JsonWriter& WriteSlackPlainText(JsonWriter& json, std::string_view text) {
+  json.BeginObject().Key("type").String("plain_text").Key("text").String(text);
+  return json.Key("emoji").Bool(false).EndObject();
+}
+
+// An attachment that says who has acted, and has the buttons.
+void WriteSlackControls(JsonWriter& json, const Notice& notice) {
+  const NoticeActions& actions = notice.actions;
+  json.BeginObject().Key("fallback").String(SlackEscape(Headline(notice)));
+  json.Key("blocks").BeginArray();
+  if (!actions.status.empty()) {
+    json.BeginObject().Key("type").String("section");
+    WriteSlackPlainText(json.Key("text"), SlackEscape(actions.status)).EndObject();
+  }
+  if (!actions.button.empty()) {
+    const auto firing = std::ranges::count_if(
+        notice.alerts, [&](const NoticeAlert& alert) { return notice.StillFires(alert); });
+    const std::string all = firing > 1 ? fmt::format(" all {}", firing) : "";
+    json.BeginObject().Key("type").String("actions").Key("elements").BeginArray();
+    for (const auto& [id, label] : TextPairs{{"acknowledge", "Acknowledge" + all},
+                                             {"silence", "Silence" + all + " for 1h"}}) {
+      json.BeginObject().Key("type").String("button").Key("action_id").String(id);
+      WriteSlackPlainText(json.Key("value").String(actions.button).Key("text"), label).EndObject();
+    }
+    json.EndArray().EndObject();
+  }
+  json.EndArray().EndObject();
+}
+
 class SlackMessage {
  public:
   explicit SlackMessage(Settings& settings)
@@ -81,15 +109,25 @@ class SlackMessage {
 
   // All but the channel.
   void Write(JsonWriter& json, const MessageData& data) const {
+    const NoticeActions& actions = data.notice.actions;
     message_text_.Write(WriteFields(json, sender_, data), data);
     if (link_names_) json.Key("link_names").Bool(true);
-    if (has_attachment_) {
-      WriteAttachment(json.Key("attachments").BeginArray().BeginObject(), data);
-      json.EndObject().EndArray();
-    } else if (!message_text_.has_template()) {
-      json.Key("text").String(OwnText(Wording::kHeadlineAndAlerts, data, {kSlackOwnTextBytes}));
+    // Of a reply in a thread, the channel shows only this text.
+    if (!message_text_.has_template() && (!has_attachment_ || !actions.follows.empty())) {
+      const Wording wording = has_attachment_ ? Wording::kHeadline : Wording::kHeadlineAndAlerts;
+      json.Key("text").String(OwnText(wording, data, {kSlackOwnTextBytes}));
       json.Key("mrkdwn").Bool(false);
     }
+    const bool has_controls = !actions.status.empty() || !actions.button.empty();
+    // An edit without this key would keep the old buttons.
+    if (!has_attachment_ && !has_controls && actions.edits.empty()) return;
+    json.Key("attachments").BeginArray();
+    if (has_attachment_) {
+      WriteAttachment(json.BeginObject(), data);
+      json.EndObject();
+    }
+    if (has_controls) WriteSlackControls(json, data.notice);
+    json.EndArray();
   }
 
  private:
@@ -145,7 +183,13 @@ class SlackMessage {
 // A webhook answers in plain text, and the bot API in JSON.
 SendResult ClassifySlack(const http::Reply& reply) {
   const bool ok = Trim(reply.body) == "ok" || JsonField(reply.body, "ok") == "true";
-  if (ok) return ClassifyStatus(reply);
+  if (ok) {
+    SendResult result = ClassifyStatus(reply);
+    const std::optional<std::string> channel = JsonField(reply.body, "channel");
+    const std::optional<std::string> time = JsonField(reply.body, "ts");
+    if (channel && time) result.message_id = *channel + " " + *time;
+    return result;
+  }
   // The Web API reports these errors with the status 200.
   const std::optional<std::string> error = JsonField(reply.body, "error");
   if (IsOneOf(error, {"internal_error", "fatal_error", "request_timeout", "service_unavailable"})) {
@@ -158,60 +202,25 @@ SendResult ClassifySlack(const http::Reply& reply) {
   return ClassifyFailure(reply);
 }
 
-// For `update_message`: the `channel` and `ts` of each firing group's message. Thread-safe.
-class SlackPosts {
- public:
-  TextPairs Find(const std::string& group) const {
-    const absl::MutexLock lock(&mutex_);
-    const auto found = posts_.find(group);
-    return found == posts_.end() ? TextPairs() : found->second;
-  }
-
-  // `reply` is to the group's latest message.
-  void Note(const std::string& group, bool firing, const http::Reply& reply) {
-    constexpr size_t kMaxPosts = 10'000;
-    const std::optional<std::string> channel = JsonField(reply.body, "channel");
-    const std::optional<std::string> time = JsonField(reply.body, "ts");
-    const absl::MutexLock lock(&mutex_);
-    posts_.erase(group);
-    if (!firing || !channel || !time) return;
-    if (posts_.size() == kMaxPosts) posts_.erase(posts_.begin());
-    posts_[group] = {{"channel", *channel}, {"ts", *time}};
-  }
-
- private:
-  mutable absl::Mutex mutex_;
-  StringMap<TextPairs> posts_ ABSL_GUARDED_BY(mutex_);
-};
-
 struct SlackEndpoint {
-  // Edits the message that `post` names or, without one, posts a new one.
-  http::Request Build(const Notice& notice, Millis now, const TextPairs& post = {}) const {
+  http::Request Build(const Notice& notice, Millis now) const {
     const MessageData data(notice, now, {SlackEscape});
+    const bool edits = !notice.actions.edits.empty();
+    const std::string& earlier = edits ? notice.actions.edits : notice.actions.follows;
     const std::string target =
-        post.empty() ? url : url.substr(0, url.size() - kSlackPostMethod.size()) + "/chat.update";
+        edits ? url.substr(0, url.size() - kSlackPostMethod.size()) + "/chat.update" : url;
     http::Request request = JsonObjectRequest(target, [&](JsonWriter& json) {
-      if (post.empty()) message.channel().Write(json, data);
-      for (const auto& [name, value] : post) json.Key(name).String(value);
+      if (earlier.empty()) {
+        message.channel().Write(json, data);
+      } else {
+        const std::vector<std::string_view> id = Split(earlier, ' ');
+        json.Key("channel").String(id.front()).Key(edits ? "ts" : "thread_ts").String(id.back());
+        if (!edits) json.Key("reply_broadcast").Bool(true);
+      }
       message.Write(json, data);
     });
     if (!token.empty()) request.headers.emplace_back("Authorization", "Bearer " + token);
     return request;
-  }
-
-  SendResult Update(const Notice& notice, Millis now, const HttpTransport& send,
-                    SlackPosts& posts) const {
-    const std::string group = IncidentKey(notice);
-    const TextPairs post =
-        notice.reason == Notice::Reason::kFirst ? TextPairs() : posts.Find(group);
-    http::Reply reply = send(Build(notice, now, post));
-    // The message may have been deleted, or be too old to edit.
-    if (!post.empty() && ResultOf(reply, ClassifySlack).verdict == SendResult::Verdict::kRejected) {
-      reply = send(Build(notice, now));
-    }
-    SendResult result = ResultOf(reply, ClassifySlack);
-    if (IsDelivered(result)) posts.Note(group, notice.firing(), reply);
-    return result;
   }
 
   std::string url;
@@ -230,6 +239,27 @@ bool IsSlackApp(Settings& settings, std::string_view webhook_key) {
                        !settings.notifiers().Global("slack_app_token").empty());
 }
 
+// Buttons need a message that can be edited, or a press would show nothing.
+void ReadSlackUpdates(Settings& settings, HttpChannel& channel) {
+  const bool can_edit = channel.url().ends_with(kSlackPostMethod);
+  const bool announces = !settings.scope().is_receiver || AllowsActions(settings);
+  // The global secret is that of the global token's app.
+  const std::string secret = settings.Secret(
+      "signing_secret",
+      settings.Has("app_token") ? "" : settings.notifiers().Global("slack_signing_secret"));
+  if (!settings.Flag("update_message", can_edit && announces)) {
+    settings.WithoutEffect({"signing_secret", "signing_secret_file"},
+                           R"(buttons need an "app_token" and "update_message")");
+    return;
+  }
+  if (!can_edit) {
+    settings.Fail("update_message", R"("update_message" needs an app's token, not a webhook)");
+  }
+  channel.destination().updates = announces ? MessageUpdates::kAnnounced : MessageUpdates::kSilent;
+  channel.client().signing_secret = secret;
+  if (!secret.empty()) channel.destination().actions = ActionKind::kButton;
+}
+
 }  // namespace
 
 std::vector<Destination> ReadSlack(Settings& settings) {
@@ -243,19 +273,13 @@ std::vector<Destination> ReadSlack(Settings& settings) {
                                   SlackMessage(settings)};
   channel.destination().send_resolved = !settings.scope().is_receiver;
   channel.LimitRate(5, kSecond, endpoint.token + settings.Text("channel"));
-  if (!settings.Flag("update_message", false)) {
-    const auto build = [=](const Notice& notice, Millis now) {
-      return endpoint.Build(notice, now);
-    };
-    return channel.ForPeople({endpoint.message.channel()}).Sending(build, ClassifySlack);
+  ReadSlackUpdates(settings, channel);
+  if (channel.destination().updates != MessageUpdates::kSilent) {
+    channel.ForPeople({endpoint.message.channel()});
   }
-  if (!channel.url().ends_with(kSlackPostMethod)) {
-    settings.Fail("update_message", R"("update_message" needs an app's token, not a webhook)");
-  }
-  return channel.SendingInSteps([endpoint, posts = std::make_shared<SlackPosts>()](
-                                    const Notice& notice, Millis now, const HttpTransport& send) {
-    return endpoint.Update(notice, now, send, *posts);
-  });
+  return channel.Sending(
+      [endpoint](const Notice& notice, Millis now) { return endpoint.Build(notice, now); },
+      ClassifySlack);
 }
 
 }  // namespace tocsin::rules

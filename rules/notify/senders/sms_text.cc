@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "base/status.h"
@@ -79,7 +80,18 @@ std::string SmsLine(const AlertWords& words, const Labels* shown) {
   return WithGsmLookAlikes(labels.empty() ? line : line + "." + labels);
 }
 
-std::string BuiltInSms(const Notice& notice, int max_segments) {
+std::string HowToReply(const std::string& code) {
+  return code.empty() ? "" : fmt::format("\nReply ACK {0} or SILENCE {0}", code);
+}
+
+struct SmsLayout {
+  std::string text;
+  AlertIndexes listed;
+};
+
+SmsLayout BuiltInSms(const Notice& notice, int max_segments, const std::string& code) {
+  // There is room for the longest code, so that the same alerts fit with any.
+  const std::string reply = HowToReply(std::string(code.empty() ? 0 : kMaxReplyCodeDigits, '0'));
   std::vector<AlertWords> alerts = DescribeAlerts(notice);
   std::erase_if(alerts, [](const AlertWords& words) { return words.superseded; });
   const auto more = [&](size_t shown) {
@@ -89,15 +101,18 @@ std::string BuiltInSms(const Notice& notice, int max_segments) {
   if (notice.reason == Notice::Reason::kEscalated) text = "ESCALATED " + text;
   // The link goes before further alerts, to which it leads, but nothing is cut for it.
   std::string link = notice.firing() && !LinksAreLocal(notice) ? "\n" + NoticePageUrl(notice) : "";
-  if (!FitsSms(text + more(1) + link, max_segments)) link.clear();
+  if (!FitsSms(text + more(1) + link + reply, max_segments)) link.clear();
   const Labels common = notice.CommonLabels();
   size_t shown = 1;
   for (; shown < alerts.size(); ++shown) {
     const std::string longer = text + "\n" + SmsLine(alerts[shown], &common);
-    if (!FitsSms(longer + more(shown + 1).append(link), max_segments)) break;
+    if (!FitsSms(longer + more(shown + 1).append(link).append(reply), max_segments)) break;
     text = longer;
   }
-  return CutToFit(text, more(shown) + link, max_segments);
+  SmsLayout layout = {CutToFit(text, more(shown) + link + HowToReply(code), max_segments), {}};
+  for (size_t i = 0; i < shown; ++i)
+    layout.listed.push_back(alerts[i].alert - notice.alerts.data());
+  return layout;
 }
 
 }  // namespace
@@ -116,12 +131,21 @@ int CountSmsSegments(std::string_view text) {
 }
 
 std::string SmsText(const Notice& notice, const SmsStyle& style, Millis now) {
-  std::string built_in = BuiltInSms(notice, style.max_segments);
+  const std::string& code = notice.actions.reply_code;
+  std::string built_in = BuiltInSms(notice, style.max_segments, code).text;
   if (style.text.empty()) return built_in;
-  const std::string text = RenderOr(style.text, TemplateDataFor(notice, now), built_in);
+  const std::string text = RenderOr(style.text, TemplateDataFor(notice, now),
+                                    BuiltInSms(notice, style.max_segments, "").text);
   // Providers refuse an empty message.
   if (Trim(text).empty()) return built_in;
-  return CutToFit(WithGsmLookAlikes(Trim(text)), "", style.max_segments);
+  return CutToFit(WithGsmLookAlikes(Trim(text)), HowToReply(code), style.max_segments);
+}
+
+AlertIndexes AlertsInSms(const Notice& notice, const SmsStyle& style) {
+  if (style.text.empty()) return BuiltInSms(notice, style.max_segments, "0").listed;
+  AlertIndexes all(notice.alerts.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 std::optional<std::string> NormalizePhoneNumber(std::string_view text) {

@@ -24,6 +24,12 @@ struct SmsStyle {
 // GSM's alphabet lacks.
 std::string SmsText(const Notice& notice, const SmsStyle& style, Millis now);
 
+inline constexpr size_t kMaxReplyCodeDigits = 6;
+
+// The alerts that SmsText names if the notice has a `reply_code`. A text of the user's own stands
+// for all of them.
+AlertIndexes AlertsInSms(const Notice& notice, const SmsStyle& style);
+
 // Digits, after a "+" if the number has a country code. Spaces, dashes, dots and brackets are
 // dropped, and a leading 00 is a "+". Nothing if it is not a phone number.
 std::optional<std::string> NormalizePhoneNumber(std::string_view text);

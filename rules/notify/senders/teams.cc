@@ -62,6 +62,10 @@ struct AdaptiveCard {
     json.EndArray();
     if (!is_for_contact) return;
     json.Key("actions").BeginArray();
+    if (const std::string& link = data.notice.actions.link; !link.empty()) {
+      json.StringObject(TextPairs{
+          {"type", "Action.OpenUrl"}, {"title", "Acknowledge or silence"}, {"url", link}});
+    }
     json.StringObject(TextPairs{{"type", "Action.OpenUrl"},
                                 {"title", "Open in Tocsin"},
                                 {"url", NoticePageUrl(data.notice)}});

@@ -74,8 +74,20 @@ PhoneProvider ReadTwilioSms(Settings& settings) {
   const auto build = [=](const std::string& number, const Notice& notice, Millis now) {
     return account.Request({{"To", number}, {"Body", SmsText(notice, style, now)}});
   };
-  return {account.client, build, ClassifyTwilio,
-          ReadRateLimit(settings, account.url, 100, kSecond)};
+  PhoneProvider provider = {account.client, build, ClassifyTwilio,
+                            ReadRateLimit(settings, account.url, 100, kSecond)};
+  if (!settings.Flag("replies", false)) {
+    settings.WithoutEffect({"account_auth_token", "account_auth_token_file"},
+                           R"("replies" is off)");
+    return provider;
+  }
+  // Twilio signs with the account's own token, never with an API key.
+  provider.client.signing_secret =
+      settings.Has("api_key_sid")
+          ? settings.RequiredSecret("account_auth_token")
+          : settings.Secret("account_auth_token", settings.Secret("auth_token"));
+  provider.listed = [style](const Notice& notice) { return AlertsInSms(notice, style); };
+  return provider;
 }
 
 PhoneProvider ReadTwilioVoice(Settings& settings) {

@@ -176,7 +176,12 @@ std::string LongText(const Notice& notice, size_t max_bytes) {
   constexpr size_t kRoomForCount = 32;
   const std::string page = NoticePageUrl(notice);
   // A link is whole or absent, and never crowds out the first alert.
-  const std::string last_line = page.size() <= max_bytes / 3 ? page + "\n" : "";
+  std::string last_line;
+  for (const std::string& line :
+       {notice.actions.link.empty() ? "" : "Acknowledge or silence: " + notice.actions.link,
+        page}) {
+    if (!line.empty() && last_line.size() + line.size() <= max_bytes / 3) last_line += line + "\n";
+  }
   std::string text = Shorten(Preamble(notice), 200);
   if (!text.empty()) text += "\n";
   size_t left = notice.alerts.size();
@@ -220,6 +225,7 @@ NoticeData TemplateDataFor(const Notice& notice, Millis now, TextGuard guard) {
       .console_url = NoticePageUrl(notice),
       .now = now,
       .extra_fields = {{"Workspace", notice.workspace},
+                       {"ActionURL", notice.actions.link},
                        {"Level", std::string(Name(notice.level()))},
                        {"Reason", std::string(ReasonText(notice.reason))},
                        {"NotificationReason", std::string(ReasonText(notice.reason))},

@@ -72,6 +72,8 @@ export function describeEvent(event: HistoryEvent): EventWords {
       return words(`Note changed${by}`, "neutral", detail);
     case "unacknowledged":
       return words(`Unacknowledged${by}`, "neutral");
+    case "silenced":
+      return words(`Silenced${by}`, "info", `until ${formatTime(Number(until_ms))}`);
     case "escalated":
       return words(`Escalated to ${detail}`, "warning");
     case "withheld":

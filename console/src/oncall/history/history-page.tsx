@@ -29,8 +29,8 @@ const KINDS = [
   { value: "pending", label: "Pending", kinds: ["pending", "cleared"] },
   {
     value: "people",
-    label: "Acknowledged and escalated",
-    kinds: ["acknowledged", "note_changed", "unacknowledged", "escalated"],
+    label: "Acknowledged, silenced, escalated",
+    kinds: ["acknowledged", "note_changed", "unacknowledged", "silenced", "escalated"],
   },
   { value: "sent", label: "Notices sent", kinds: ["queued", "delivered", "would_send"] },
   { value: "withheld", label: "Notices withheld", kinds: ["withheld"] },

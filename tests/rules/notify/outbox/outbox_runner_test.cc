@@ -40,7 +40,11 @@ TEST(OutboxRunnerTest, AHangingSenderDelaysNoOtherAndIsCutShortAtTheEnd) {
                  {.id = "works", .sender = SenderThatCalls(deliver)}});
   const ManualClock clock(rig.now);
   {
-    const OutboxRunner runner(*rig.outbox, clock);
+    const OutboxRunner runner(
+        *rig.outbox, clock,
+        [](const Destination& to, const Notice& notice, const SendContext& context) {
+          return to.sender->Send(notice, context);
+        });
     rig.Tell("hangs", {"a"});
     hanging.WaitForNotification();
     rig.Tell("works", {"a"});

@@ -299,22 +299,20 @@ TEST(WeChatTest, KeepsItsTokenUntilItExpiresOrIsRefused) {
   EXPECT_EQ(count_requests(2 * kHour), 2);
 }
 
-TEST(SlackTest, UpdatesAGroupsMessageOrElsePostsANewOne) {
+TEST(SlackTest, EditsAMessageOrAnswersInItsThread) {
   ScriptedProvider slack("slack", "update_message: true");
-  Notice repeat = HotCardNotice();
-  repeat.reason = Notice::Reason::kRepeat;
-  slack.Send(HotCardNotice());
+  Notice notice = HotCardNotice();
+  const std::string message = slack.Send(notice).message_id;
   EXPECT_EQ(slack.Sent("ts"), "absent");
-  slack.Send(repeat);
+  notice.actions = {.edits = message};
+  slack.Send(notice);
   EXPECT_EQ(slack.requests[0].url, "http://mock.test/chat.update");
   EXPECT_EQ(slack.Sent("channel") + " " + slack.Sent("ts"), "C1 1.5");
-  EXPECT_TRUE(IsDelivered(
-      slack.Send(repeat, {ReplyOf(200, R"({"ok":false,"error":"message_not_found"})")})));
-  EXPECT_EQ(slack.requests.back().url, "http://mock.test/chat.postMessage");
-  slack.Send(EndedNotice(NoticeAlert::State::kRecovered));
-  EXPECT_EQ(slack.Sent("ts"), "1.5");
-  slack.Send(repeat);
-  EXPECT_EQ(slack.Sent("ts"), "absent");
+  notice.actions = {.follows = message};
+  slack.Send(notice);
+  EXPECT_EQ(slack.requests[0].url, "http://mock.test/chat.postMessage");
+  EXPECT_EQ(slack.Sent("thread_ts") + " " + slack.Sent("reply_broadcast"), "1.5 true");
+  EXPECT_THAT(slack.Sent("text"), testing::HasSubstr("CardHot"));
 }
 
 TEST(JiraTest, ReopensAnIssueAndMakesNoneForAnEnd) {
