@@ -25,6 +25,14 @@ class RunningMean {
   // Huge values are summed apart, scaled down by a power of two, so that neither sum overflows.
   static constexpr double kHuge = 0x1p960;
 
+  RunningMean() = default;
+  // From what count(), ordinary() and huge() gave.
+  RunningMean(double count, const SumWithError& ordinary, const SumWithError& huge)
+      : count_(count) {
+    ordinary_.Add(ordinary);
+    huge_.Add(huge);
+  }
+
   void Add(double value) {
     count_ += 1;
     if (std::abs(value) < kHuge) {
@@ -47,6 +55,9 @@ class RunningMean {
     const double mean = ordinary_.value() / count_;
     return huge_.value() == 0 ? mean : mean + huge_.value() / count_ * kScale;
   }
+  double count() const { return count_; }
+  const SumWithError& ordinary() const { return ordinary_.total(); }
+  const SumWithError& huge() const { return huge_.total(); }
 
  private:
   static constexpr double kScale = 0x1p64;

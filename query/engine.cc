@@ -158,8 +158,10 @@ absl::StatusOr<PartialAggregate> Engine::AggregatePart(const SeriesSource& part,
 absl::StatusOr<Result> Engine::Run(const SeriesSource& source, const Expr& expr,
                                    const Request& request) const {
   const Timing& timing = request.timing;
-  Environment environment = EnvironmentOf(source, request, options());
-  if (!request.with_stats) environment.push_down = source.push_down();
+  const std::unique_ptr<SeriesSource> own =
+      source.push_down() != nullptr ? source.push_down()->SourceFor(request) : nullptr;
+  Environment environment = EnvironmentOf(own != nullptr ? *own : source, request, options());
+  if (!request.with_stats) environment.push_down = environment.source.push_down();
   if (environment.push_down != nullptr && !request.origin.empty()) {
     if (auto result = environment.push_down->Delegate(expr, request)) return *std::move(result);
   }

@@ -4,6 +4,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,16 +24,30 @@ struct PartRequest {
   size_t step_count = 1;
 };
 
+// The running totals of one group.
 struct PartialGroup {
   Labels labels;
-  // var first step, then for each step a byte that says whether there is a total, and if so the
-  // doubles of the running total. They keep its rounding error, so nothing is lost by adding later.
-  //
-  // If there are native histograms, these come first: var 2^62 + 1, which is the version; a
-  // metric's name for notes; and their totals. Both have a var length. Each total is: var step, var
-  // number of histograms, a byte of flags, the count and the sum with their rounding errors as four
-  // doubles, and the buckets as a row of storage/codec/histogram_rows.h.
-  std::string totals;
+  size_t first_step = 0;
+  std::string present;  // a byte for each step from the first on: 1 if it has a total of floats
+  // These have a number for each such step, or are empty if the operator does not need them.
+  std::vector<double> values;  // the sum, the minimum or the maximum
+  std::vector<double> errors;  // the rounding errors of sums, so that adding later loses nothing
+  std::vector<double> counts;
+  // Of an avg, and empty if all are 0: the sum of the values from 2^960 up, divided by 2^64.
+  std::vector<double> huge_values;
+  std::vector<double> huge_errors;
+
+  // For each total of native histograms: var step, var number of histograms, a byte of flags, the
+  // count and the sum with their rounding errors as four doubles, and the buckets as a row of
+  // storage/codec/histogram_rows.h.
+  std::string histograms;
+  std::string metric;  // for notes about those
+
+  size_t bytes() const {
+    return present.size() + histograms.size() +
+           sizeof(double) *
+               (values.size() + errors.size() + counts.size() + 2 * huge_values.size());
+  }
 };
 
 struct PartialAggregate {
@@ -49,7 +64,16 @@ class PushDown {
  public:
   virtual ~PushDown() = default;
 
-  // What Engine::AggregatePart gives for each part, always in the same order.
+  // The source for one query to read, if asking once for the newest writes is cheaper than asking
+  // for each selector; or null. It sees every write acknowledged before this call. Queries with the
+  // same requester's workspace, `origin` and time are one check of a rule group: they need see only
+  // what was acknowledged before the first of them, and what this process has written since.
+  virtual std::unique_ptr<SeriesSource> SourceFor(const Request& /*request*/) const {
+    return nullptr;
+  }
+
+  // What Engine::AggregatePart gives for each part. How the series are divided may change from
+  // call to call.
   virtual absl::StatusOr<std::vector<PartialAggregate>> AggregateParts(
       const PartRequest& request, ReadBudget& budget) const = 0;
 

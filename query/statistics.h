@@ -22,6 +22,7 @@ class CompensatedSum {
   double value() const {
     return std::isfinite(total_.sum) ? total_.sum + total_.error : total_.sum;
   }
+  const SumWithError& total() const { return total_; }
 
  private:
   SumWithError total_;

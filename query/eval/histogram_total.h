@@ -38,7 +38,7 @@ class HistogramTotal {
   // not be empty.
   absl::StatusOr<double> Finish(bool mean, HistogramPool& pool, HistogramNotes& notes) const;
 
-  // As its difference from `previous`, which may be empty. See PartialGroup::totals.
+  // As its difference from `previous`, which may be empty. See PartialGroup::histograms.
   void Encode(const HistogramTotal& previous, HistogramRowWriter& rows, std::string& out) const;
   [[nodiscard]] bool Decode(const HistogramTotal& previous, ByteReader& in);
 

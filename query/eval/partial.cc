@@ -1,14 +1,12 @@
 #include "query/eval/partial.h"
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/btree_map.h>
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <type_traits>
 #include <utility>
 
-#include "base/bytes.h"
 #include "query/accumulators.h"
 #include "query/eval/aggregate.h"
 #include "query/eval/histogram_total.h"
@@ -43,67 +41,91 @@ bool IsPerSeries(const Expr& expr) {
   return inputs == 1 && per_series;
 }
 
-// Stands in the place of the first step. A node that does not know it takes it for a step that does
-// not exist, and so gives an error.
-constexpr uint64_t kHistogramTotalsVersion1 = (uint64_t{1} << 62) + 1;
+// Each Save appends a total to the group's columns, and the Load of its type adds the one at
+// `index`. That returns false if a column lacks it.
+void Save(const CompensatedSum& sum, PartialGroup& group) {
+  group.values.push_back(sum.total().sum);
+  group.errors.push_back(sum.total().error);
+}
+bool Load(const PartialGroup& group, size_t index, CompensatedSum& sum) {
+  if (index >= std::min(group.values.size(), group.errors.size())) return false;
+  sum.Add(SumWithError{group.values[index], group.errors[index]});
+  return true;
+}
 
-// The parts of PartialGroup::totals.
-struct EncodedTotals {
-  static EncodedTotals Split(std::string_view bytes) {
-    ByteReader in(bytes);
-    if (in.Varint() != kHistogramTotalsVersion1) return {.floats = bytes};
-    const EncodedTotals parts = {in.String(), in.String(), in.rest()};
-    return in.ok() ? parts : EncodedTotals{.floats = bytes};
+void Save(const RunningCount& count, PartialGroup& group) { group.counts.push_back(count.count); }
+bool Load(const PartialGroup& group, size_t index, RunningCount& count) {
+  if (index >= group.counts.size()) return false;
+  count.Add(RunningCount{group.counts[index]});
+  return true;
+}
+
+template <bool kLargest>
+void Save(const RunningExtreme<kLargest>& extreme, PartialGroup& group) {
+  group.values.push_back(extreme.value());
+}
+template <bool kLargest>
+bool Load(const PartialGroup& group, size_t index, RunningExtreme<kLargest>& extreme) {
+  if (index >= group.values.size()) return false;
+  extreme.Add(group.values[index]);
+  return true;
+}
+
+void Save(const RunningMean& mean, PartialGroup& group) {
+  if (mean.huge().sum != 0 || mean.huge().error != 0 || !group.huge_values.empty()) {
+    group.huge_values.resize(group.counts.size());
+    group.huge_errors.resize(group.counts.size());
+    group.huge_values.push_back(mean.huge().sum);
+    group.huge_errors.push_back(mean.huge().error);
   }
-
-  std::string Join() const {
-    std::string bytes;
-    PutVarint(bytes, kHistogramTotalsVersion1);
-    PutString(bytes, metric);
-    PutString(bytes, histograms);
-    return bytes.append(floats);
+  group.values.push_back(mean.ordinary().sum);
+  group.errors.push_back(mean.ordinary().error);
+  group.counts.push_back(mean.count());
+}
+bool Load(const PartialGroup& group, size_t index, RunningMean& mean) {
+  if (index >= std::min({group.values.size(), group.errors.size(), group.counts.size()})) {
+    return false;
   }
-
-  std::string_view metric;
-  std::string_view histograms;
-  std::string_view floats;
-};
+  SumWithError huge;
+  if (!group.huge_values.empty()) {
+    if (index >= std::min(group.huge_values.size(), group.huge_errors.size())) return false;
+    huge = {group.huge_values[index], group.huge_errors[index]};
+  }
+  mean.Add(RunningMean(group.counts[index], {group.values[index], group.errors[index]}, huge));
+  return true;
+}
 
 template <typename Accumulator>
 struct StepTotal {
-  static_assert(std::is_trivially_copyable_v<Accumulator>);
   Accumulator total;
   bool used = false;
 };
 
 template <typename Accumulator>
-std::string EncodeTotals(std::span<const StepTotal<Accumulator>> steps) {
+void SaveTotals(std::span<const StepTotal<Accumulator>> steps, PartialGroup& group) {
   while (!steps.empty() && !steps.back().used) steps = steps.first(steps.size() - 1);
-  const size_t first =
-      std::ranges::find(steps, true, &StepTotal<Accumulator>::used) - steps.begin();
-  std::string bytes;
-  PutVarint(bytes, first);
-  for (const auto& [total, used] : steps.subspan(first)) {
-    bytes += static_cast<char>(used);
-    if (used) bytes.append(reinterpret_cast<const char*>(&total), sizeof(total));
+  group.first_step = std::ranges::find(steps, true, &StepTotal<Accumulator>::used) - steps.begin();
+  for (const auto& [total, used] : steps.subspan(group.first_step)) {
+    group.present += static_cast<char>(used);
+    if (used) Save(total, group);
   }
-  return bytes;
 }
 
 template <typename Accumulator>
-absl::Status AddTotals(std::string_view bytes, std::span<StepTotal<Accumulator>> steps) {
-  ByteReader in(bytes);
-  for (uint64_t step = in.Varint(); !in.empty(); ++step) {
-    if (in.Byte() == 0) continue;
-    const std::string_view raw = in.Bytes(sizeof(Accumulator));
-    if (!in.ok() || step >= steps.size()) return Internal("a node's totals cannot be read");
-    Accumulator more;
-    std::memcpy(&more, raw.data(), sizeof(more));
-    steps[step].total.Add(more);
+absl::Status AddTotals(const PartialGroup& group, std::span<StepTotal<Accumulator>> steps) {
+  size_t index = 0;
+  for (size_t i = 0, step = group.first_step; i < group.present.size(); ++i, ++step) {
+    if (group.present[i] == 0) continue;
+    if (step >= steps.size() || !Load(group, index++, steps[step].total)) {
+      return Internal("a node's totals cannot be read");
+    }
     steps[step].used = true;
   }
   return absl::OkStatus();
 }
+
+// One group's totals from each part that has any.
+using GroupParts = std::vector<const PartialGroup*>;
 
 template <typename Accumulator>
 absl::Status FoldPart(Context& context, const Vector& input, const Partition& groups, bool mixed,
@@ -128,18 +150,18 @@ absl::Status FoldPart(Context& context, const Vector& input, const Partition& gr
       }
       RETURN_IF_ERROR(context.Spend(worker, steps));
     }
-    out[group].totals = EncodeTotals<Accumulator>(totals);
-    if (const std::string encoded = mixed ? histograms[worker].Encode() : ""; !encoded.empty()) {
-      const std::string_view metric = input.labels[groups[group][0]].Get(kMetricNameLabel);
-      out[group].totals = EncodedTotals{metric, encoded, out[group].totals}.Join();
+    SaveTotals<Accumulator>(totals, out[group]);
+    if (mixed) {
+      out[group].histograms = histograms[worker].Encode();
+      out[group].metric = input.labels[groups[group][0]].Get(kMetricNameLabel);
     }
-    return context.ticket().Charge(out[group].totals.size());
+    return context.ticket().Charge(out[group].bytes());
   });
 }
 
 template <typename Accumulator>
 absl::StatusOr<std::shared_ptr<Table>> FoldParts(Context& context, size_t steps,
-                                                 std::span<const std::vector<EncodedTotals>> groups,
+                                                 std::span<const GroupParts> groups,
                                                  const std::optional<HistogramNotes>& blank_notes) {
   PerWorker<HistogramCells> histograms(context);
   PerWorker<Buffer<StepTotal<Accumulator>>> buffers(context);
@@ -147,7 +169,7 @@ absl::StatusOr<std::shared_ptr<Table>> FoldParts(Context& context, size_t steps,
     RETURN_IF_ERROR(buffers[worker].Resize(steps));
     const std::span<StepTotal<Accumulator>> totals = buffers[worker].span();
     std::ranges::fill(totals, StepTotal<Accumulator>());
-    for (const EncodedTotals& part : groups[group]) RETURN_IF_ERROR(AddTotals(part.floats, totals));
+    for (const PartialGroup* part : groups[group]) RETURN_IF_ERROR(AddTotals(*part, totals));
     for (size_t step = 0; step < steps; ++step) {
       out[step] = totals[step].used ? totals[step].total.value() : Absent();
     }
@@ -156,10 +178,10 @@ absl::StatusOr<std::shared_ptr<Table>> FoldParts(Context& context, size_t steps,
     HistogramCells& cells = histograms[worker];
     RETURN_IF_ERROR(cells.Reset(steps));
     std::string_view metric;
-    for (const EncodedTotals& part : groups[group]) {
-      RETURN_IF_ERROR(cells.AddEncoded(part.histograms));
-      RETURN_IF_ERROR(context.Spend(worker, part.histograms.size()));
-      if (metric.empty()) metric = part.metric;
+    for (const PartialGroup* part : groups[group]) {
+      RETURN_IF_ERROR(cells.AddEncoded(part->histograms));
+      RETURN_IF_ERROR(context.Spend(worker, part->histograms.size()));
+      if (metric.empty() && !part->histograms.empty()) metric = part->metric;
     }
     HistogramNotes notes = *blank_notes;
     RETURN_IF_ERROR(cells.Finish(0, worker, std::is_same_v<Accumulator, RunningMean>, notes, out));
@@ -203,21 +225,21 @@ absl::StatusOr<std::vector<PartialGroup>> AggregatePartly(Context& context,
 absl::StatusOr<Vector> JoinParts(Context& context, const Aggregation& aggregation,
                                  const Steps& steps, std::span<const PartialAggregate> parts) {
   Vector output{.steps = steps};
-  absl::flat_hash_map<Labels, size_t> numbers;
-  std::vector<std::vector<EncodedTotals>> groups;
+  // Sorted, so that the order does not depend on how the series are divided.
+  absl::btree_map<std::string_view, GroupParts> by_labels;
   std::optional<HistogramNotes> notes;
   for (const PartialAggregate& part : parts) {
-    for (const auto& [labels, totals] : part.groups) {
-      const auto [entry, added] = numbers.try_emplace(labels, groups.size());
-      if (added) {
-        RETURN_IF_ERROR(output.labels.Add(context, labels.packed()));
-        groups.emplace_back();
-      }
-      groups[entry->second].push_back(EncodedTotals::Split(totals));
-      if (!groups[entry->second].back().histograms.empty() && AddsHistograms(aggregation.op)) {
+    for (const PartialGroup& group : part.groups) {
+      by_labels[group.labels.packed()].push_back(&group);
+      if (!group.histograms.empty() && AddsHistograms(aggregation.op)) {
         notes.emplace(context, aggregation.inner->position);
       }
     }
+  }
+  std::vector<GroupParts> groups;
+  for (auto& [labels, group] : by_labels) {
+    RETURN_IF_ERROR(output.labels.Add(context, labels));
+    groups.push_back(std::move(group));
   }
   output.may_have_histograms = notes.has_value();
   ASSIGN_OR_RETURN(output.rows, WithAccumulator(aggregation.op, [&](auto accumulator) {

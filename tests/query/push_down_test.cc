@@ -40,7 +40,7 @@ class ThreeParts final : public SeriesSource, public PushDown {
     for (const MemorySource& part : parts_) {
       ASSIGN_OR_RETURN(all.emplace_back(), Engine().AggregatePart(part, request));
     }
-    if (damage) damage(all[0].groups[0].totals);
+    if (damage) damage(all[0].groups[0]);
     return all;
   }
   std::optional<absl::StatusOr<Result>> Delegate(const Expr&, const Request&) const override {
@@ -66,7 +66,7 @@ class ThreeParts final : public SeriesSource, public PushDown {
 
   MemorySource whole;
   mutable int pushed_down = 0;
-  std::function<void(std::string& totals)> damage;
+  std::function<void(PartialGroup&)> damage;
 
  private:
   std::array<MemorySource, 3> parts_;
@@ -184,13 +184,14 @@ TEST(PushDownTest, AddsUpNativeHistogramsInParts) {
   }
 }
 
-TEST(PushDownTest, TotalsOfAnotherVersionOrCutShortAreAnError) {
+TEST(PushDownTest, TotalsThatAreCutShortAreAnError) {
   ThreeParts source;
   source.AddNotated({{"__name__", "h"}}, 0, "{{count:4 sum:2 buckets:[1 3]}}");
-  source.damage = [](std::string& totals) { ++totals[0]; };
+  source.AddNotated({{"__name__", "f"}}, 0, "1 2");
+  source.damage = [](PartialGroup& group) { group.histograms.resize(group.histograms.size() / 2); };
   EXPECT_THAT(AnswerAsText(source, "sum(h)"), testing::HasSubstr("cannot be read"));
-  source.damage = [](std::string& totals) { totals.resize(totals.size() / 2); };
-  EXPECT_THAT(AnswerAsText(source, "sum(h)"), testing::HasSubstr("cannot be read"));
+  source.damage = [](PartialGroup& group) { group.counts.pop_back(); };
+  EXPECT_THAT(AnswerAsText(source, "avg(f)"), testing::HasSubstr("cannot be read"));
 }
 
 }  // namespace
