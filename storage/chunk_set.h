@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,20 @@ class ChunkSet final : public SeriesSet {
 
   // Copies bytes that hold many of the chunks to come. Parts of the result are not copied again.
   std::string_view Keep(std::string_view bytes);
+
+  // For a copy elsewhere: the time chunks by their numbers, and a series' chunks in the order in
+  // which to add them. `visit` takes what AddChunk takes after the series.
+  std::span<const std::string_view> time_chunks() const { return times_; }
+  template <typename Visit>
+  void ForEachChunk(size_t series, const Visit& visit) const {
+    for (const Origin origin : {kSealed, kHead}) {
+      for (uint32_t at = series_[series].chains[origin].first; at != kNoChunk;) {
+        const Chunk& chunk = chunks_[at];
+        visit(origin, chunk.times, chunk.slice, chunk.values, chunk.traits);
+        at = chunk.next;
+      }
+    }
+  }
 
   // Charges the memory taken since the last call.
   absl::Status ChargeTo(ReadBudget& budget);

@@ -152,10 +152,12 @@ absl::Status Maintenance::Flush(absl::FunctionRef<void()> write_records) {
   return database_.FlushRecords(Catalog::kKey);
 }
 
-absl::Status Maintenance::Delete(std::span<const Selection> selections) {
+absl::Status Maintenance::Delete(std::span<const Selection> selections,
+                                 absl::FunctionRef<absl::Status()> at_cutoff) {
   const absl::MutexLock lock(&mutex_);
   // No seal follows until all days are done, so the blocks hold no later write.
   if (MayHoldSelected(head_, selections)) RETURN_IF_ERROR(SealAll());
+  RETURN_IF_ERROR(at_cutoff());
   // Nothing that an earlier, failed call took out may come back.
   if (archive_.in_doubt()) RETURN_IF_ERROR(archive_.Replace({}, {}));
   return DeleteFromBlocks(selections, database_, archive_);

@@ -33,7 +33,8 @@ class Maintenance {
   // `write_records` runs after the last seal, and what it writes leaves no log either.
   absl::Status Flush(absl::FunctionRef<void()> write_records);
   // As Store's.
-  absl::Status Delete(std::span<const Selection> selections);
+  absl::Status Delete(std::span<const Selection> selections,
+                      absl::FunctionRef<absl::Status()> at_cutoff);
   absl::Status Checkpoint(const std::filesystem::path& folder);
   // After disk trouble: OK once writes can succeed again.
   absl::Status Resume();

@@ -22,10 +22,6 @@ SampleAdmission::SampleAdmission(const WriteBatch& batch, const AcceptedTimes& t
   }
 }
 
-void SampleAdmission::RefuseAllHistograms(const absl::Status& cause) {
-  for (const WriteBatch::HistogramSample& one : batch_.histograms()) refusals_[one.sample] = cause;
-}
-
 size_t SampleAdmission::CountAccepted(const WriteBatch::Entry& entry) const {
   size_t count = 0;
   ForEachAccepted(entry, [&](Sample, const Histogram*) { ++count; });

@@ -20,8 +20,6 @@ class SampleAdmission {
   // The batch must outlive it.
   SampleAdmission(const WriteBatch& batch, const AcceptedTimes& times);
 
-  void RefuseAllHistograms(const absl::Status& cause);
-
   const AcceptedTimes& times() const { return times_; }
   bool has_histograms() const { return !histograms_.empty(); }
   bool refuses_histograms() const { return !refusals_.empty(); }

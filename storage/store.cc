@@ -160,8 +160,14 @@ class LocalStore final : public Store {
   }
 
   absl::Status Delete(std::span<const Selection> selections) override {
-    absl::Status status = maintenance_.Delete(selections);
-    status.Update(exemplars_.Delete(selections));
+    return DeleteWithCutoff(selections, [] { return absl::OkStatus(); });
+  }
+
+  absl::Status DeleteWithCutoff(std::span<const Selection> selections,
+                                absl::FunctionRef<absl::Status()> at_cutoff) override {
+    const absl::Status of_exemplars = exemplars_.Delete(selections);
+    absl::Status status = maintenance_.Delete(selections, at_cutoff);
+    status.Update(of_exemplars);
     ++deletions_;  // also one that failed may have removed samples
     return CountDamage(std::move(status));
   }

@@ -3,6 +3,7 @@
 // store in a local folder can do. A cluster implements the first two.
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <filesystem>
@@ -42,6 +43,11 @@ class Store : public SampleStore, public StoreAdmin {
   // Stats().active_series, by workspace.
   virtual StringMap<size_t> ActiveSeries() const = 0;
   virtual SeriesUsage UsageOf(std::string_view workspace) const = 0;
+
+  // Delete, for a caller that must know which of the writes beside it stay. Those that start once
+  // `at_cutoff` has been called do, its own included. An error from it ends the deletion.
+  virtual absl::Status DeleteWithCutoff(std::span<const Selection> selections,
+                                        absl::FunctionRef<absl::Status()> at_cutoff) = 0;
 
   const query::PushDown* push_down() const final { return nullptr; }
 };
