@@ -130,7 +130,7 @@ void AddClusterFlags(const Command& serve, server::cluster::ClusterOptions& opti
   flags.Count("--cluster.partitions", options.partitions, 1024, "Fixed by the first node",
               clustered);
   flags.Count("--cluster.replicas", options.replicas, 5, "Brokers that hold each log", clustered);
-  flags.Size("--cluster.log-size", options.log_bytes, "Of all partitions' logs, on each broker");
+  flags.Size("--cluster.log-size", options.log_bytes, "Of the log of samples, on each broker");
   flags.Duration("--cluster.replace-after", options.replace_after, 1,
                  "How long a node may be away before its partitions go to others", clustered);
   flags.Switch("--cluster.adopt", options.adopt, "Move the folder's data into a new cluster",

@@ -36,7 +36,7 @@ Table NodeTable(const v1::ClusterStatus& status) {
 }
 
 Table PartitionTable(const v1::ClusterStatus& status) {
-  Table table({{"PARTITION", kRight}, {"LAST RECORD", kRight}, {"LOG", kRight}, {"OWNERS"}});
+  Table table({{"PARTITION", kRight}, {"OWNERS"}});
   for (const v1::ClusterStatus::Partition& partition : status.partitions()) {
     std::vector<std::string> owners;
     for (const v1::ClusterStatus::Owner& owner : partition.owners()) {
@@ -45,10 +45,7 @@ Table PartitionTable(const v1::ClusterStatus& status) {
                       owner.state() == "serving" ? "lag " + WithCommas(owner.lag()) : owner.state(),
                       owner.outgoing() ? ", outgoing" : ""));
     }
-    table.Add({{std::to_string(partition.number())},
-               {WithCommas(partition.last_record())},
-               {CompactNumber(partition.log_bytes()) + "B"},
-               {Join(owners, ", ")}});
+    table.Add({{std::to_string(partition.number())}, {Join(owners, ", ")}});
   }
   return table;
 }
@@ -62,6 +59,11 @@ absl::Status ShowCluster(Session& session, const ClientFlags& /*flags*/) {
     return session.Answer(status, "This is a single node.");
   Print(NodeTable(status).Render(session.terminal()) + "\n");
   session.Show(PartitionTable(status));
+  if (!status.partitions().empty() && status.partitions(0).last_record() > 0) {
+    const v1::ClusterStatus::Partition& any = status.partitions(0);  // they share the log
+    Print(fmt::format("\nThe log of samples holds {}B, up to record {}.\n",
+                      CompactNumber(any.log_bytes()), WithCommas(any.last_record())));
+  }
   for (const std::string& problem : status.problems()) session.Say(problem, Style::kRed);
   return absl::OkStatus();
 }

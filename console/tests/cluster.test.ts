@@ -47,13 +47,15 @@ test("a cluster shows its leader, owners, lag and troubles, and can lose a node"
       "420",
     ]);
 
+    await page.getByText("the log holds 1 MiB").waitFor();
+
     const rows = (name: string) => page.getByRole("table", { name }).locator("tbody tr");
     const texts = async (name: string) =>
       (await rows(name).allInnerTexts()).map((text) => text.trim().replace(/\s+/g, " "));
     assert.deepEqual(await texts("Partitions"), [
-      "0 a b 3 1 MiB",
-      "1 b c · down 0 1 MiB",
-      "2 c · down a · filling 420 1 MiB",
+      "0 a b 3",
+      "1 b c · down 0",
+      "2 c · down a · filling 420",
     ]);
     assert.match((await texts("Nodes")).join("\n"), /^b leader b:9481 .* 3 GiB.*\nc down .* – –/m);
 

@@ -6,7 +6,8 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "server/api/sample_scan.h"
-#include "server/cluster/partition.h"
+#include "server/cluster/record_builder.h"
+#include "server/cluster/sample_writer.h"
 
 namespace tocsin::server::cluster {
 namespace {
@@ -28,37 +29,56 @@ absl::Status CopyState(const KeyValueStore& from, KeyValueStore& to) {
   return to.Commit(batch);
 }
 
-// The logs fill faster than the owners empty them, so it waits for room.
-absl::Status AppendWhenThereIsRoom(Logs& logs, const std::vector<LogEntry>& entries,
-                                   const std::atomic<bool>& stopping) {
+// The log fills faster than the owners empty it, so this waits for room.
+absl::Status RepeatUntilAppended(absl::FunctionRef<absl::Status()> append,
+                                 const std::atomic<bool>& stopping) {
   constexpr Millis kLongestWait = 5 * kMinute;
-  for (const LogEntry& entry : entries) {
-    for (const Millis deadline = SteadyNow() + kLongestWait;;) {
-      if (stopping) return Cancelled("the node is stopping");
-      absl::Status status = logs.Append({entry}).front().status();
-      if (status.ok()) break;
-      if (SteadyNow() > deadline) return status;
-      std::this_thread::sleep_for(std::chrono::milliseconds(500));
-    }
+  for (const Millis deadline = SteadyNow() + kLongestWait; !stopping;) {
+    absl::Status status = append();
+    if (status.ok() || SteadyNow() > deadline) return status;
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
   }
-  return absl::OkStatus();
+  return Cancelled("the node is stopping");
 }
 
-// Goes straight to the logs, so that no sample is refused for its age.
-absl::Status CopySamples(const ClusterContext& context, const Store& store,
-                         const std::string& workspace, const std::atomic<bool>& stopping) {
-  constexpr size_t kNumbersAtOnce = 200'000;  // samples, and the buckets of histograms
-  RecordBuilder records(workspace, context.partitions);
+absl::Status CopyMetadata(const ClusterContext& context, const Store& store,
+                          const std::string& workspace, const std::atomic<bool>& stopping) {
   ASSIGN_OR_RETURN(const auto metadata, store.Metadata(workspace));
-  for (const MetricMetadata& one : metadata) records.AddMetadata(one);
+  if (metadata.empty()) return absl::OkStatus();
+  RecordBuilder builder(workspace, context.partitions);
+  for (const MetricMetadata& one : metadata) builder.AddMetadata(one);
+  const std::vector<std::string> records = builder.Take();
+  return RepeatUntilAppended([&] { return context.appender.Append(records).status(); }, stopping);
+}
+
+// No sample is refused for its age, and no series for a limit.
+absl::Status CopySamples(SampleWriter& writer, const Store& store, const std::string& workspace,
+                         const std::atomic<bool>& stopping) {
+  constexpr size_t kNumbersAtOnce = 200'000;  // samples, and the buckets of histograms
+  WriteBatch batch;
+  std::vector<Labels> batch_series;
+  const auto resolve = [&](size_t index, std::vector<Label>& labels) {
+    labels.assign(batch_series[index].begin(), batch_series[index].end());
+    return absl::OkStatus();
+  };
+  uint64_t copied = 0;
+  const auto write = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const SampleWriter::Outcome outcome,
+                     writer.Write(batch, resolve, AcceptedTimes::All(), /*with_exemplars=*/false));
+    for (const std::string& reason : outcome.result.reasons) LogError("not moved: {}", reason);
+    copied += outcome.result.written;
+    batch.Reset(writer.hash_seed(), workspace, Dialect::kPacked);
+    batch_series.clear();
+    return absl::OkStatus();
+  };
+  batch.Reset(writer.hash_seed(), workspace, Dialect::kPacked);
+
   const query::Engine engine(
       {.timeout = kDay, .max_memory = SIZE_MAX / 2, .max_total_memory = SIZE_MAX / 2});
   ASSIGN_OR_RETURN(const auto ticket, engine.Admit({}));
   ASSIGN_OR_RETURN(const auto days, SampleScanner(store, *ticket).Days({workspace}));
 
   UnlimitedBudget budget;
-  std::vector<Sample> samples;
-  uint64_t copied = 0;
   size_t unsent = 0;
   for (const int64_t day : days) {
     Selection selection = SampleScanner::OnDay({workspace}, day);
@@ -69,22 +89,25 @@ absl::Status CopySamples(const ClusterContext& context, const Store& store,
       const std::unique_ptr<SeriesReader> reader = set->NewReader();
       for (size_t series = 0; series < set->size(); ++series) {
         ASSIGN_OR_RETURN(const SampleSpan read, reader->Read(series));
-        samples.resize(read.size());
-        for (size_t i = 0; i < read.size(); ++i) samples[i] = {read.times[i], read.values[i]};
-        records.AddSamples(set->labels(series), samples, read.histograms);
-        copied += samples.size();
-        unsent += samples.size();
+        batch.AddSeries(batch_series.emplace_back(set->labels(series)).packed());
+        for (size_t i = 0; i < read.size(); ++i) {
+          const Histogram* histogram = read.histogram(i);
+          histogram != nullptr ? batch.AddHistogram(read.times[i], *histogram)
+                               : batch.AddSample({read.times[i], read.values[i]});
+        }
+        unsent += read.size();
         for (const Histogram* one : read.histograms) {
           if (one != nullptr) unsent += one->bucket_count() + one->custom_bounds.size();
         }
         if (unsent < kNumbersAtOnce) continue;
-        RETURN_IF_ERROR(AppendWhenThereIsRoom(context.logs, records.Take(), stopping));
+        RETURN_IF_ERROR(RepeatUntilAppended(write, stopping));
         unsent = 0;
       }
     }
   }
+  RETURN_IF_ERROR(RepeatUntilAppended(write, stopping));
   LogInfo("moved {} samples of the workspace {} into the cluster", copied, workspace);
-  return AppendWhenThereIsRoom(context.logs, records.Take(), stopping);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -103,11 +126,13 @@ absl::Status Adopt(const ClusterContext& context, const DataFolder& folder, cons
     ASSIGN_OR_RETURN(const auto old_state, OpenKeyValueStore(folder.state));
     RETURN_IF_ERROR(CopyState(*old_state, state));
   }
+  SampleWriter writer(context, /*limiter=*/nullptr);
   for (const std::filesystem::path& path : SingleNodeStores(folder)) {
     ASSIGN_OR_RETURN(const auto store, Store::Open(path, {}, clock));
     ASSIGN_OR_RETURN(const auto workspaces, store->Workspaces());
     for (const std::string& workspace : workspaces) {
-      RETURN_IF_ERROR(CopySamples(context, *store, workspace, stopping));
+      RETURN_IF_ERROR(CopyMetadata(context, *store, workspace, stopping));
+      RETURN_IF_ERROR(CopySamples(writer, *store, workspace, stopping));
     }
   }
   RETURN_IF_ERROR(context.membership.Change([](wire::Layout& layout) {

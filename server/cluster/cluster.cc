@@ -11,6 +11,7 @@
 #include "base/strings.h"
 #include "base/version.h"
 #include "server/cluster/adoption.h"
+#include "server/cluster/old_logs.h"
 #include "server/cluster/planner.h"
 
 namespace tocsin::server::cluster {
@@ -80,7 +81,7 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(ClusterSetup setup,
     if (status.ok()) break;
     if (!absl::IsUnavailable(status)) return status;
     if (std::exchange(last_error, Message(status)) != Message(status)) {
-      LogWarning("waiting for NATS: {}", last_error);
+      LogWarning("waiting to join the cluster in NATS: {}", last_error);
     }
     if (!pause(kRenewInterval)) return Cancelled("stopped before it had joined the cluster");
   }
@@ -96,10 +97,11 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(ClusterSetup setup,
                           partitions = static_cast<size_t>(view->layout.partitions_size())] {
     return (of_all() + partitions - 1) / partitions;
   };
+  LogAppender& appender = cluster->appender_.emplace(logs, own.options.log_bytes);
   LocalReplicas& replicas =
-      cluster->replicas_.emplace(logs, peers, membership, own.folder, stores, own.clock);
+      cluster->replicas_.emplace(logs, appender, peers, membership, own.folder, stores, own.clock);
   cluster->context_.emplace(ClusterContext{
-      *cluster->nats_, logs, membership, peers, replicas, cluster->partition_engine_,
+      *cluster->nats_, logs, appender, membership, peers, replicas, cluster->partition_engine_,
       view->layout.partitions_size(), std::bind_front(&Cluster::leader_apis, cluster.get())});
   cluster->store_.emplace(*cluster->context_, own.store, own.clock);
   LogInfo("joined the cluster {} as {}, with {} partitions", own.options.name, own.options.node,
@@ -115,7 +117,9 @@ absl::Status Cluster::TryToJoin(bool adopting) {
     membership_ = std::make_unique<Membership>(*nats_, options, *identity_);
   }
   RETURN_IF_ERROR(membership_->Join(OwnHeartbeat(), adopting));
-  return logs_->Create(membership_->view()->layout.partitions_size(), options);
+  const std::shared_ptr<const View> view = membership_->view();
+  if (HasOldLogs(*view)) RETURN_IF_ERROR(CloseOldLogs(*logs_, *view));
+  return logs_->Create(options);
 }
 
 void Cluster::Start() {
@@ -150,7 +154,6 @@ wire::Heartbeat Cluster::OwnHeartbeat() const {
   heartbeat.set_address(setup_.options.advertise_address);
   heartbeat.set_secret(secret_);
   heartbeat.set_version(std::string(Version()));
-  heartbeat.set_stores_histograms(true);
   if (started_at_ == 0) return heartbeat;
   for (const auto& [log, replica] : replicas_->All()) {
     (*heartbeat.mutable_copies())[log].MergeFrom(replica->Progress());
@@ -206,7 +209,7 @@ absl::Status Cluster::UpdateLayout() {
     }
   }
 
-  // Replace a node that is down at once if the logs are filling: they cannot be trimmed without it,
+  // Replace a node that is down at once if the log is filling: that cannot be trimmed without it,
   // and a full log stops all writes.
   const wire::Layout planned =
       PlanLayout(*view, logs_are_filling_ ? 0 : setup_.options.replace_after);
@@ -219,18 +222,37 @@ absl::Status Cluster::TrimLogs() {
     logs_are_filling_ = false;
     return absl::OkStatus();
   }
-  const auto extents = logs_->Extents(kStateLog, context_->partitions);
-  logs_are_filling_ = std::ranges::any_of(extents, [](const absl::StatusOr<LogExtent>& extent) {
-    return extent.ok() && extent->bytes > extent->max_bytes / 2;
-  });
-  absl::Status status;
-  for (int log = kStateLog; log < context_->partitions && !stopping_; ++log) {
-    const absl::StatusOr<LogExtent>& extent = extents[log - kStateLog];
-    // The last record stays, since a broker takes its numbering from what it finds on disk.
-    const uint64_t stored = StoredByAll(*membership_->view(), log);
-    status.Update(extent.ok() ? logs_->TrimBefore(log, *extent, stored) : extent.status());
-  }
+  const std::shared_ptr<const View> view = membership_->view();
+  RETURN_IF_ERROR(CheckNoOldNodes(*view));  // their positions are in other logs
+  absl::Status status = TrimStateLog(*view);
+  status.Update(TrimSampleLog(*view));
   return status;
+}
+
+// In both, the last stored record stays, by which a replica sees that the log is still the same.
+absl::Status Cluster::TrimStateLog(const View& view) {
+  ASSIGN_OR_RETURN(const LogExtent extent, logs_->Extent(kStateLog));
+  uint64_t stored = StoredByAll(view, kStateLog);
+  if (extent.bytes > kStateLogBytes / 2) {
+    // A full one would stop alerting. Whoever is behind can copy the leader's state.
+    stored = replicas_->state().Progress().stored();
+  }
+  return logs_->TrimBefore(kStateLog, extent, stored);
+}
+
+absl::Status Cluster::TrimSampleLog(const View& view) {
+  ASSIGN_OR_RETURN(const LogExtent extent, logs_->Extent(kSampleLog));
+  logs_are_filling_ = extent.bytes > setup_.options.log_bytes / 2;
+  uint64_t stored = std::numeric_limits<uint64_t>::max();
+  for (int partition = 0; partition < context_->partitions; ++partition) {
+    stored = std::min(stored, StoredByAll(view, partition));
+  }
+  RETURN_IF_ERROR(logs_->TrimBefore(kSampleLog, extent, stored));
+  if (HasOldLogs(view) && stored > 0 && !old_logs_emptied_) {
+    RETURN_IF_ERROR(EmptyOldLogs(*logs_, view));
+    old_logs_emptied_ = true;
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Cluster::MaintainLeadership() {

@@ -101,6 +101,9 @@ class Cluster {
   absl::Status UpdateLayout();
   absl::Status TrimLogs();
   absl::Status MaintainLeadership();
+
+  absl::Status TrimStateLog(const View& view);
+  absl::Status TrimSampleLog(const View& view);
   absl::Status BecomeLeader();
   void StepDown();
 
@@ -110,6 +113,7 @@ class Cluster {
   std::optional<Identity> identity_;
   std::unique_ptr<Nats> nats_;
   std::optional<Logs> logs_;
+  std::optional<LogAppender> appender_;
   std::unique_ptr<Membership> membership_;
   std::optional<Peers> peers_;
   std::optional<LocalReplicas> replicas_;
@@ -122,6 +126,7 @@ class Cluster {
   std::atomic<bool> logs_are_filling_ = false;
   std::atomic<bool> crowded_ = false;  // whether any node refuses new series
   uint64_t deferred_writes_ = 0;       // only UpdateLayout uses it
+  bool old_logs_emptied_ = false;      // only TrimLogs uses it
 
   absl::Mutex token_mutex_;
   std::atomic<uint64_t> token_version_ = 0;

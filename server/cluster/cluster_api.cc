@@ -112,12 +112,11 @@ v1::ClusterStatus StatusOfCluster(const Cluster& cluster, bool with_logs) {
         "This node cannot renew its lease in NATS, so the rest may be out of date.");
   }
   ShowNodes(*view, status);
-  auto extents = context.logs.Extents(0, with_logs ? context.partitions : 0);
-  extents.resize(context.partitions);
+  const LogExtent extent =
+      with_logs ? context.logs.Extent(kSampleLog).value_or(LogExtent()) : LogExtent();
   std::array<std::vector<std::string>, 2> served_by;
   for (int partition = 0; partition < context.partitions; ++partition) {
-    const int serving =
-        ShowPartition(*view, partition, extents[partition].value_or(LogExtent()), status);
+    const int serving = ShowPartition(*view, partition, extent, status);
     if (serving < 2) served_by[serving].push_back(std::to_string(partition));
   }
   for (const int serving : {0, 1}) {

@@ -1,12 +1,14 @@
-// ClusterStore's reads.
+#include "server/cluster/cluster_reader.h"
 
 #include <algorithm>
 #include <iterator>
 
 #include "base/status.h"
+#include "base/wakeup.h"
 #include "query/parser.h"
-#include "server/cluster/cluster_store.h"
-#include "server/cluster/partition.h"
+#include "server/cluster/chunk_bytes.h"
+#include "server/cluster/local_reads.h"
+#include "server/cluster/record_builder.h"
 #include "storage/exemplars/encoding.h"
 #include "storage/mixed_columns.h"
 
@@ -14,61 +16,6 @@ namespace tocsin::server::cluster {
 namespace {
 
 using ReadRequest = wire::PeerRequest::Read;
-
-// The partitions' sets, one after the other.
-class JoinedSet final : public SeriesSet {
- public:
-  explicit JoinedSet(std::vector<PartitionAnswer> answers) : answers_(std::move(answers)) {
-    for (const PartitionAnswer& part : answers_) starts_.push_back(size() + part.series->size());
-  }
-
-  size_t size() const override { return starts_.back(); }
-  const Labels& labels(size_t series) const override {
-    const size_t part = PartOf(series);
-    return answers_[part].series->labels(series - starts_[part]);
-  }
-  bool may_have_histograms() const override {
-    return std::ranges::any_of(
-        answers_, [](const PartitionAnswer& part) { return part.series->may_have_histograms(); });
-  }
-  size_t reader_bytes() const override {
-    size_t most = 0;
-    for (const PartitionAnswer& part : answers_) most = std::max(most, part.series->reader_bytes());
-    return most;
-  }
-  std::unique_ptr<SeriesReader> NewReader() const override {
-    return std::make_unique<Reader>(*this);
-  }
-
- private:
-  class Reader final : public SeriesReader {
-   public:
-    explicit Reader(const JoinedSet& set) : set_(set), readers_(set.answers_.size()) {}
-
-    absl::StatusOr<SampleSpan> Read(size_t series) override {
-      const size_t part = set_.PartOf(series);
-      // One reader of histograms at a time, since each keeps the memory of a whole series.
-      if (const size_t last = std::exchange(last_part_, part);
-          last != part && set_.answers_[last].series->may_have_histograms()) {
-        readers_[last] = nullptr;
-      }
-      if (readers_[part] == nullptr) readers_[part] = set_.answers_[part].series->NewReader();
-      return readers_[part]->Read(series - set_.starts_[part]);
-    }
-
-   private:
-    const JoinedSet& set_;
-    std::vector<std::unique_ptr<SeriesReader>> readers_;
-    size_t last_part_ = 0;
-  };
-
-  size_t PartOf(size_t series) const {
-    return std::ranges::upper_bound(starts_, series) - starts_.begin() - 1;
-  }
-
-  std::vector<PartitionAnswer> answers_;
-  std::vector<size_t> starts_ = {0};
-};
 
 template <typename Noted>
 void CopyNotes(const wire::Piece& piece, Noted& to) {
@@ -103,10 +50,57 @@ ReadRequest ReadOf(ReadRequest::Kind kind, const Selection& selection = {},
   return read;
 }
 
-// Sorted and distinct.
-absl::StatusOr<std::vector<std::string>> GatherTexts(const ClusterContext& context,
-                                                     const ReadRequest& read, ReadBudget& budget) {
-  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers, FanOut(context, read, budget));
+std::string TakeData(PartitionAnswer& answer) {
+  std::string data;
+  for (wire::Piece& piece : std::exchange(answer.pieces, {})) {
+    data.empty() ? data = std::move(*piece.mutable_data()) : data += piece.data();
+  }
+  return data;
+}
+
+}  // namespace
+
+absl::StatusOr<uint64_t> CheckBarriers::PositionFor(const query::Request& request,
+                                                    LogAppender& appender) {
+  // A time can come again, such as after a step of the clock.
+  constexpr Millis kLongestCheck = 30 * kSecond;
+  const std::pair key(request.read.requester.workspace, request.origin);
+  const Millis now = SteadyNow();
+  const auto is_over = [&](const auto& entry) {
+    return now - entry.second.began_at > kLongestCheck;
+  };
+  std::unique_lock lock(mutex_);
+  if (const auto check = checks_.find(key);
+      check != checks_.end() && check->second.time == request.timing.start && !is_over(*check)) {
+    return std::max(check->second.position, appender.newest_write());
+  }
+  lock.unlock();
+  ASSIGN_OR_RETURN(const uint64_t position, appender.Barrier());
+  lock.lock();
+  if (now - swept_at_ > kLongestCheck) {
+    absl::erase_if(checks_, is_over);
+    swept_at_ = now;
+  }
+  checks_[key] = {request.timing.start, now, position};
+  return position;
+}
+
+absl::StatusOr<uint64_t> ClusterReader::Position() const {
+  const std::lock_guard lock(mutex_);
+  if (!position_) position_ = find_position_ ? find_position_() : context_.appender.Barrier();
+  return *position_;
+}
+
+absl::StatusOr<std::vector<PartitionAnswer>> ClusterReader::Ask(ReadRequest read,
+                                                                ReadBudget& budget) const {
+  ASSIGN_OR_RETURN(const uint64_t position, Position());
+  read.set_position(position);
+  return FanOut(context_, read, budget);
+}
+
+absl::StatusOr<std::vector<std::string>> ClusterReader::GatherTexts(ReadRequest read,
+                                                                    ReadBudget& budget) const {
+  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers, Ask(std::move(read), budget));
   std::vector<std::string> texts;
   for (PartitionAnswer& answer : answers) {
     for (wire::Piece& piece : answer.pieces) {
@@ -118,25 +112,26 @@ absl::StatusOr<std::vector<std::string>> GatherTexts(const ClusterContext& conte
   return texts;
 }
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterStore::Select(const Selection& selection,
-                                                                ReadBudget& budget) const {
-  const ReadRequest read = ReadOf(ReadRequest::SAMPLES, selection);
-  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers, FanOut(context_, read, budget));
+absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterReader::Select(const Selection& selection,
+                                                                 ReadBudget& budget) const {
+  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers,
+                   Ask(ReadOf(ReadRequest::SAMPLES, selection), budget));
+  std::vector<PartitionSeries> parts;
   for (PartitionAnswer& answer : answers) {
-    if (answer.series != nullptr) continue;
-    ASSIGN_OR_RETURN(auto set, SeriesFromWire(std::exchange(answer.pieces, {})));
-    RETURN_IF_ERROR(budget.Charge(set->reader_bytes()));
-    answer.series = std::move(set);
+    if (answer.series.set == nullptr) {
+      ASSIGN_OR_RETURN(auto set,
+                       ReadChunks(TakeData(answer), selection.min_time, selection.max_time));
+      RETURN_IF_ERROR(set->ChargeTo(budget));
+      answer.series.set = std::move(set);
+    }
+    if (answer.series.set->size() > 0) parts.push_back(std::move(answer.series));
   }
-  return std::make_unique<JoinedSet>(std::move(answers));
+  return JoinSets(std::move(parts));
 }
 
-absl::StatusOr<std::vector<Labels>> ClusterStore::Series(const Selection& selection,
-                                                         ReadBudget& budget) const {
-  ASSIGN_OR_RETURN(const auto packed,
-                   GatherTexts(context_, ReadOf(ReadRequest::SERIES, selection), budget));
+absl::StatusOr<std::vector<Labels>> ClusterReader::Series(const Selection& selection,
+                                                          ReadBudget& budget) const {
+  ASSIGN_OR_RETURN(const auto packed, GatherTexts(ReadOf(ReadRequest::SERIES, selection), budget));
   std::vector<Labels> series;
   for (const std::string& bytes : packed) {
     ASSIGN_OR_RETURN(series.emplace_back(), LabelsFromWire(bytes));
@@ -145,43 +140,41 @@ absl::StatusOr<std::vector<Labels>> ClusterStore::Series(const Selection& select
   return series;
 }
 
-absl::StatusOr<std::vector<std::string>> ClusterStore::LabelNames(const Selection& selection,
-                                                                  ReadBudget& budget) const {
-  return GatherTexts(context_, ReadOf(ReadRequest::LABEL_NAMES, selection), budget);
-}
-
-absl::StatusOr<std::vector<std::string>> ClusterStore::LabelValues(std::string_view name,
-                                                                   const Selection& selection,
+absl::StatusOr<std::vector<std::string>> ClusterReader::LabelNames(const Selection& selection,
                                                                    ReadBudget& budget) const {
-  return GatherTexts(context_, ReadOf(ReadRequest::LABEL_VALUES, selection, name), budget);
+  return GatherTexts(ReadOf(ReadRequest::LABEL_NAMES, selection), budget);
 }
 
-absl::StatusOr<std::vector<SeriesExemplars>> ClusterStore::Exemplars(const Selection& selection,
-                                                                     ReadBudget& budget) const {
-  ASSIGN_OR_RETURN(const std::vector<PartitionAnswer> answers,
-                   FanOut(context_, ReadOf(ReadRequest::EXEMPLARS, selection), budget));
+absl::StatusOr<std::vector<std::string>> ClusterReader::LabelValues(std::string_view name,
+                                                                    const Selection& selection,
+                                                                    ReadBudget& budget) const {
+  return GatherTexts(ReadOf(ReadRequest::LABEL_VALUES, selection, name), budget);
+}
+
+absl::StatusOr<std::vector<SeriesExemplars>> ClusterReader::Exemplars(const Selection& selection,
+                                                                      ReadBudget& budget) const {
+  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers,
+                   Ask(ReadOf(ReadRequest::EXEMPLARS, selection), budget));
   std::vector<SeriesExemplars> all;
-  for (const PartitionAnswer& answer : answers) {
-    std::string bytes;
-    for (const wire::Piece& piece : answer.pieces) bytes += piece.data();
-    ASSIGN_OR_RETURN(std::vector<SeriesExemplars> some, DecodeExemplars(bytes));
+  for (PartitionAnswer& answer : answers) {
+    ASSIGN_OR_RETURN(std::vector<SeriesExemplars> some, DecodeExemplars(TakeData(answer)));
     std::ranges::move(some, std::back_inserter(all));
   }
   std::ranges::sort(all, {}, &SeriesExemplars::series);
   return all;
 }
 
-absl::StatusOr<std::vector<std::string>> ClusterStore::Workspaces() const {
+absl::StatusOr<std::vector<std::string>> ClusterReader::Workspaces() const {
   UnlimitedBudget budget;
-  return GatherTexts(context_, ReadOf(ReadRequest::WORKSPACES), budget);
+  return GatherTexts(ReadOf(ReadRequest::WORKSPACES), budget);
 }
 
-absl::StatusOr<std::vector<MetricMetadata>> ClusterStore::Metadata(
+absl::StatusOr<std::vector<MetricMetadata>> ClusterReader::Metadata(
     std::string_view workspace) const {
   ReadRequest read = ReadOf(ReadRequest::METADATA, {std::string(workspace)});
   read.add_partitions(kMetadataPartition);
   UnlimitedBudget budget;
-  ASSIGN_OR_RETURN(const std::vector<PartitionAnswer> answers, FanOut(context_, read, budget));
+  ASSIGN_OR_RETURN(const std::vector<PartitionAnswer> answers, Ask(std::move(read), budget));
   std::vector<MetricMetadata> all;
   for (const wire::Piece& piece : answers.front().pieces) {
     for (const wire::Metadata& metadata : piece.metadata()) all.push_back(FromWire(metadata));
@@ -189,18 +182,18 @@ absl::StatusOr<std::vector<MetricMetadata>> ClusterStore::Metadata(
   return all;
 }
 
-absl::StatusOr<std::vector<query::PartialAggregate>> ClusterStore::AggregateParts(
+absl::StatusOr<std::vector<query::PartialAggregate>> ClusterReader::AggregateParts(
     const query::PartRequest& request, ReadBudget& budget) const {
   ReadRequest read = ReadOf(ReadRequest::AGGREGATE);
   *read.mutable_aggregation() = ToWire(request);
-  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers, FanOut(context_, read, budget));
+  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers, Ask(std::move(read), budget));
   std::vector<query::PartialAggregate> aggregates;
   for (PartitionAnswer& answer : answers) {
-    query::PartialAggregate& part = aggregates.emplace_back();
-    for (wire::Piece& piece : answer.pieces) {
-      for (wire::Piece::Series& group : *piece.mutable_series()) {
-        ASSIGN_OR_RETURN(Labels labels, LabelsFromWire(group.labels()));
-        part.groups.push_back({std::move(labels), std::move(*group.mutable_totals())});
+    query::PartialAggregate& part =
+        aggregates.emplace_back(std::move(answer.aggregate).value_or(query::PartialAggregate()));
+    for (const wire::Piece& piece : answer.pieces) {
+      for (const wire::Totals& totals : piece.totals()) {
+        ASSIGN_OR_RETURN(part.groups.emplace_back(), FromWire(totals));
       }
       CopyNotes(piece, part);
     }
@@ -208,7 +201,7 @@ absl::StatusOr<std::vector<query::PartialAggregate>> ClusterStore::AggregatePart
   return aggregates;
 }
 
-std::optional<absl::StatusOr<query::Result>> ClusterStore::Delegate(
+std::optional<absl::StatusOr<query::Result>> ClusterReader::Delegate(
     const query::Expr& expr, const query::Request& request) const {
   if (request.timing.step || expr.type == query::ValueType::kString) return std::nullopt;
   const std::string node =
@@ -216,8 +209,11 @@ std::optional<absl::StatusOr<query::Result>> ClusterStore::Delegate(
   if (node.empty() || node == context_.membership.self() || context_.peers.IsSuspect(node)) {
     return std::nullopt;
   }
+  const absl::StatusOr<uint64_t> position = Position();
+  if (!position.ok()) return std::nullopt;  // it may read no samples
   wire::PeerRequest peer_request;
   *peer_request.mutable_query() = ToWire(query::PartRequest{query::Format(expr), request});
+  peer_request.mutable_query()->set_position(*position);
   const std::function cancelled = [&] {
     return request.read.cancelled && request.read.cancelled();
   };

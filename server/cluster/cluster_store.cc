@@ -1,144 +1,22 @@
-// ClusterStore's writes and upkeep. cluster_reads.cc has its reads.
 #include "server/cluster/cluster_store.h"
 
 #include "base/status.h"
+#include "base/wakeup.h"
+#include "server/cluster/record_builder.h"
 #include "storage/admission.h"
-#include "storage/exemplars/admission.h"
-#include "storage/sample_admission.h"
 
 namespace tocsin::server::cluster {
-namespace {
 
-// The series of a write that could pass a limit if they are new.
-struct HeldBack {
-  std::vector<Labels> series;
-  std::vector<SeriesOrigin> origins;
-  std::vector<const WriteBatch::Entry*> entries;
-};
-
-absl::StatusOr<Labels> AdmitToLog(std::vector<Label>& given) {
-  ASSIGN_OR_RETURN(Labels labels, AdmitLabels(given));
-  if (labels.packed().size() <= RecordBuilder::kMaxLabelBytes) return labels;
-  return InvalidArgument("its labels have {} bytes; the limit in a cluster is {}",
-                         labels.packed().size(), RecordBuilder::kMaxLabelBytes);
-}
-
-// Returns how many cannot be stored. An owner also drops those whose series it lacks.
-size_t AddExemplarsOf(const WriteBatch& batch, LabelResolver resolve, const AcceptedTimes& times,
-                      RecordBuilder& records) {
-  AdmittedExemplars admitted = AdmitExemplars(batch, resolve, times);
-  for (const SeriesExemplars& one : admitted.series) {
-    if (one.series.packed().size() <= RecordBuilder::kMaxLabelBytes) {
-      records.AddExemplars(one);
-    } else {
-      admitted.dropped += one.exemplars.size();
-    }
-  }
-  return admitted.dropped;
-}
-
-// Returns once all are in their logs.
-absl::Status AppendRecords(Logs& logs, std::vector<LogEntry> entries) {
-  // A few at a time, so that the wait for an answer does not depend on the size of the request.
-  constexpr size_t kBytesAtOnce = size_t{4} << 20;
-  for (auto next = entries.begin(); next != entries.end();) {
-    std::vector<LogEntry> some;
-    for (size_t bytes = 0; next != entries.end() && bytes < kBytesAtOnce; ++next) {
-      bytes += next->record.size();
-      some.push_back(std::move(*next));
-    }
-    for (const auto& number : logs.Append(std::move(some))) RETURN_IF_ERROR(number.status());
-  }
-  return absl::OkStatus();
-}
-
-// During a rolling upgrade, a node of the old release would lose them from its copies for good.
-absl::Status CheckAllStoreHistograms(const View& view) {
-  for (const auto& [name, node] : view.nodes) {
-    if (node.heartbeat.version().empty() || node.heartbeat.stores_histograms()) continue;
-    return FailedPrecondition("the node {} cannot store histograms until it is upgraded from {}",
-                              name, node.heartbeat.version());
-  }
-  return absl::OkStatus();
-}
-
-}  // namespace
-
-// Samples are validated here and not by the owners, which must all store the same samples even if
-// their clocks differ.
 absl::StatusOr<WriteResult> ClusterStore::Write(const WriteBatch& batch, LabelResolver resolve) {
   RETURN_IF_ERROR(CheckWorkspaceName(batch.workspace()));
-  SampleAdmission samples(batch, AcceptedTimes(clock_.Now(), Retention(batch.workspace())));
-  if (samples.has_histograms()) {
-    const absl::Status status = CheckAllStoreHistograms(*context_.membership.view());
-    if (!status.ok()) samples.RefuseAllHistograms(status);
-  }
-  const SeriesUsage room = series_limiter_.RoomWithoutAsking(batch.workspace());
-  SeriesUsage passed;  // were all of them new
-  HeldBack held;
-  RecordBuilder records(batch.workspace(), context_.partitions);
-  WriteResult result;
-  std::vector<Label> given;
-  std::vector<Sample> accepted;
-  std::vector<const Histogram*> histograms;
-  const auto add = [&](const Labels& labels, const WriteBatch::Entry& entry) {
-    accepted.clear();
-    histograms.clear();
-    samples.ForEachAccepted(entry, [&](Sample sample, const Histogram* histogram) {
-      accepted.push_back(sample);
-      if (samples.has_histograms()) histograms.push_back(histogram);
-    });
-    records.AddSamples(labels, accepted, histograms);
-    result.written += accepted.size();
-  };
-  for (size_t i = 0; i < batch.entries().size(); ++i) {
-    const WriteBatch::Entry& entry = batch.entries()[i];
-    if (entry.sample_count == 0) continue;
-    given.clear();
-    const absl::Status resolved = resolve(i, given);
-    const absl::StatusOr<Labels> labels = resolved.ok() ? AdmitToLog(given) : resolved;
-    const size_t count = labels.ok() ? samples.CountAccepted(entry) : 0;
-    result.refused += entry.sample_count - count;
-    if (count < entry.sample_count && result.reasons.size() < WriteResult::kMaxReasons) {
-      result.reasons.push_back(
-          fmt::format("{}: {}", DescribeSeries(given),
-                      labels.ok() ? samples.WhyNot(entry) : Message(labels.status())));
-    }
-    if (count > 0 && (passed.series >= room.series || passed.bytes >= room.bytes)) {
-      held.series.push_back(*labels);
-      held.origins.push_back(batch.OriginOf(i));
-      held.entries.push_back(&entry);
-      continue;
-    }
-    if (count < entry.sample_count) samples.ListUnwritten(entry, labels.ok(), result.unwritten);
-    if (count == 0) continue;
-    add(*labels, entry);
-    ++passed.series;
-    passed.bytes += GuessSeriesBytes(*labels);
-  }
-  series_limiter_.NotePassed(batch.workspace(), passed);
-  if (!held.series.empty()) {
-    // These go first, so that the owners count them when they are asked about the others.
-    RETURN_IF_ERROR(AppendRecords(context_.logs, records.Take()));
-    ASSIGN_OR_RETURN(const std::vector<bool> admitted,
-                     series_limiter_.Admit(batch.workspace(), held.series, held.origins, result));
-    for (size_t i = 0; i < admitted.size(); ++i) {
-      if (admitted[i]) {
-        add(held.series[i], *held.entries[i]);
-      } else {
-        result.refused += samples.CountLostWithoutRoom(*held.entries[i]);
-      }
-      samples.ListUnwritten(*held.entries[i], admitted[i], result.unwritten);
-    }
-  }
-  if (max_exemplars_() > 0) {
-    exemplars_dropped_ += AddExemplarsOf(batch, resolve, samples.times(), records);
-  }
-  RETURN_IF_ERROR(AppendRecords(context_.logs, records.Take()));
-  samples_written_ += result.written;
-  samples_refused_ += result.refused;
-  TellObserver(batch, resolve, result);
-  return result;
+  const AcceptedTimes times(clock_.Now(), Retention(batch.workspace()));
+  ASSIGN_OR_RETURN(SampleWriter::Outcome outcome,
+                   writer_.Write(batch, resolve, times, max_exemplars_() > 0));
+  samples_written_ += outcome.result.written;
+  samples_refused_ += outcome.result.refused;
+  exemplars_dropped_ += outcome.exemplars_dropped;
+  TellObserver(batch, resolve, outcome.result);
+  return std::move(outcome.result);
 }
 
 absl::Status ClusterStore::PutMetadata(std::string_view workspace,
@@ -162,16 +40,41 @@ absl::Status ClusterStore::PutMetadata(std::string_view workspace,
       sent.emplace_back(family, description);
     }
   }
-  RETURN_IF_ERROR(AppendRecords(context_.logs, records.Take()));
+  if (sent.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(context_.appender.CheckRoom());
+  RETURN_IF_ERROR(context_.appender.Append(records.Take()).status());
   const absl::MutexLock lock(&mutex_);
   for (const auto& [family, description] : sent) sent_metadata_[family] = description;
   return absl::OkStatus();
 }
 
 absl::Status ClusterStore::Delete(std::span<const Selection> selections) {
+  if (selections.empty()) return absl::OkStatus();
   RecordBuilder records("", context_.partitions);
   for (const Selection& selection : selections) records.AddDeletion(selection);
-  return AppendRecords(context_.logs, records.Take());
+  ASSIGN_OR_RETURN(const uint64_t record, context_.appender.Append(records.Take()));
+
+  wire::PeerRequest peer_request;
+  peer_request.set_await_deletions(record);
+  absl::Status failure;
+  const auto note = [&](const std::string& node, const absl::Status& status) {
+    // An owner that is away or behind stops serving at the record below, until it is done too.
+    if (!absl::IsUnavailable(status)) failure.Update(WithContext(status, "the node " + node));
+  };
+  note(context_.membership.self(), context_.replicas.AwaitDeletions(record, WaitUntilDone));
+  for (const std::string& name : context_.membership.LivePeers()) {
+    note(name, context_.peers.Send(name, peer_request));
+  }
+  RETURN_IF_ERROR(failure);
+  records.AddDeletedThrough(record);
+  return context_.appender.Append(records.Take()).status();
+}
+
+std::unique_ptr<SeriesSource> ClusterStore::SourceFor(const query::Request& request) const {
+  if (request.origin.empty()) return std::make_unique<ClusterReader>(context_);
+  return std::make_unique<ClusterReader>(context_, [this, request] {
+    return check_barriers_.PositionFor(request, context_.appender);
+  });
 }
 
 std::map<int, std::shared_ptr<Store>> ClusterStore::StoresWithLimits() const {
@@ -184,6 +87,7 @@ std::map<int, std::shared_ptr<Store>> ClusterStore::StoresWithLimits() const {
 absl::Status ClusterStore::Maintain() {
   absl::Status status;
   for (const auto& [partition, store] : StoresWithLimits()) {
+    if (context_.replicas.IsDeleting(partition)) continue;  // the others would wait for it too
     status.Update(WithContext(store->Maintain(), LogName(partition)));
   }
   series_limiter_.Review();
@@ -206,7 +110,8 @@ absl::Status ClusterStore::FlushLocal() {
     const std::shared_ptr<Replica> replica = replicas.Find(partition);
     if (replica != nullptr && replica->database() != nullptr) partitions.push_back(partition);
   }
-  for (const auto& store : replicas.AwaitCurrent(partitions, WaitUntilDone)) {
+  ASSIGN_OR_RETURN(const uint64_t position, context_.appender.Barrier());
+  for (const auto& store : replicas.AwaitStores(partitions, position, WaitUntilDone)) {
     RETURN_IF_ERROR(store.ok() ? (*store)->Flush() : store.status());
   }
   return absl::OkStatus();

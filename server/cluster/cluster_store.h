@@ -8,8 +8,8 @@
 
 #include "base/strings.h"
 #include "query/push_down.h"
-#include "server/cluster/fan_out.h"
-#include "server/cluster/partition.h"
+#include "server/cluster/cluster_reader.h"
+#include "server/cluster/sample_writer.h"
 #include "server/cluster/series_limiter.h"
 #include "storage/limit_table.h"
 #include "storage/sample_store.h"
@@ -27,34 +27,56 @@ class ClusterStore final : public SampleStore, public StoreAdmin, public query::
         limits_(options),
         max_exemplars_(options.max_exemplars),
         clock_(clock),
-        series_limiter_(context, limits_, options.max_series_bytes, clock) {}
+        series_limiter_(context, limits_, options.max_series_bytes, clock),
+        writer_(context, &series_limiter_) {}
 
-  uint64_t hash_seed() const override { return 0; }  // raw labels are not hashed here
+  uint64_t hash_seed() const override { return writer_.hash_seed(); }
   using SampleStore::Write;
   absl::StatusOr<WriteResult> Write(const WriteBatch& batch, LabelResolver resolve) override;
   absl::Status PutMetadata(std::string_view workspace,
                            std::span<const MetricMetadata> metadata) override;
+  // Returns once no read can see the samples. Reads and writes go on meanwhile.
   absl::Status Delete(std::span<const Selection> selections) override;
 
+  // Each of these appends a barrier.
   absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
-                                                    ReadBudget& budget) const override;
+                                                    ReadBudget& budget) const override {
+    return ClusterReader(context_).Select(selection, budget);
+  }
   absl::StatusOr<std::vector<Labels>> Series(const Selection& selection,
-                                             ReadBudget& budget) const override;
+                                             ReadBudget& budget) const override {
+    return ClusterReader(context_).Series(selection, budget);
+  }
   absl::StatusOr<std::vector<std::string>> LabelNames(const Selection& selection,
-                                                      ReadBudget& budget) const override;
+                                                      ReadBudget& budget) const override {
+    return ClusterReader(context_).LabelNames(selection, budget);
+  }
   absl::StatusOr<std::vector<std::string>> LabelValues(std::string_view name,
                                                        const Selection& selection,
-                                                       ReadBudget& budget) const override;
+                                                       ReadBudget& budget) const override {
+    return ClusterReader(context_).LabelValues(name, selection, budget);
+  }
   absl::StatusOr<std::vector<SeriesExemplars>> Exemplars(const Selection& selection,
-                                                         ReadBudget& budget) const override;
-  absl::StatusOr<std::vector<MetricMetadata>> Metadata(std::string_view workspace) const override;
-  absl::StatusOr<std::vector<std::string>> Workspaces() const override;
+                                                         ReadBudget& budget) const override {
+    return ClusterReader(context_).Exemplars(selection, budget);
+  }
+  absl::StatusOr<std::vector<MetricMetadata>> Metadata(std::string_view workspace) const override {
+    return ClusterReader(context_).Metadata(workspace);
+  }
+  absl::StatusOr<std::vector<std::string>> Workspaces() const override {
+    return ClusterReader(context_).Workspaces();
+  }
 
   const query::PushDown* push_down() const override { return this; }
+  std::unique_ptr<SeriesSource> SourceFor(const query::Request& request) const override;
   absl::StatusOr<std::vector<query::PartialAggregate>> AggregateParts(
-      const query::PartRequest& request, ReadBudget& budget) const override;
+      const query::PartRequest& request, ReadBudget& budget) const override {
+    return ClusterReader(context_).AggregateParts(request, budget);
+  }
   std::optional<absl::StatusOr<query::Result>> Delegate(
-      const query::Expr& expr, const query::Request& request) const override;
+      const query::Expr& expr, const query::Request& request) const override {
+    return ClusterReader(context_).Delegate(expr, request);
+  }
 
   absl::Status Maintain() override;
   // On every node that is up.
@@ -79,6 +101,8 @@ class ClusterStore final : public SampleStore, public StoreAdmin, public query::
   const std::function<size_t()> max_exemplars_;
   const Clock& clock_;
   SeriesLimiter series_limiter_;
+  SampleWriter writer_;
+  mutable CheckBarriers check_barriers_;
   std::atomic<uint64_t> samples_written_ = 0;
   std::atomic<uint64_t> samples_refused_ = 0;
   std::atomic<uint64_t> exemplars_dropped_ = 0;

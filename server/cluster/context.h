@@ -6,6 +6,7 @@
 
 #include "query/engine.h"
 #include "server/cluster/local_replicas.h"
+#include "server/cluster/log_appender.h"
 #include "server/cluster/logs.h"
 #include "server/cluster/membership.h"
 #include "server/cluster/peers.h"
@@ -25,6 +26,7 @@ struct LeaderApis {
 struct ClusterContext {
   Nats& nats;
   Logs& logs;
+  LogAppender& appender;
   Membership& membership;
   Peers& peers;
   LocalReplicas& replicas;

@@ -1,6 +1,7 @@
 // What ties a data folder to one node of one cluster: the file cluster/IDENTITY.
 #pragma once
 
+#include <absl/hash/hash.h>
 #include <absl/status/statusor.h>
 
 #include <filesystem>
@@ -12,6 +13,7 @@
 namespace tocsin::server::cluster {
 
 inline std::string RandomId() { return RandomHex(16).value(); }
+inline uint64_t RandomNumber() { return absl::HashOf(RandomId()); }
 
 struct Identity {
   // Creates `folder` if it is missing, and keeps other processes out of it while this lives.

@@ -3,11 +3,15 @@
 #include <absl/cleanup/cleanup.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/status.h"
 #include "base/strings.h"
+#include "server/cluster/identity.h"
+#include "server/cluster/old_logs.h"
 #include "server/cluster/partition.h"
 #include "server/cluster/state_log.h"
 #include "storage/disk/read_cache.h"
@@ -27,9 +31,11 @@ StoreOptions OptionsOfPartitions(StoreOptions options) {
 
 }  // namespace
 
-LocalReplicas::LocalReplicas(Logs& logs, Peers& peers, const Membership& membership,
-                             DataFolder folder, StoreOptions options, const Clock& clock)
+LocalReplicas::LocalReplicas(Logs& logs, LogAppender& appender, Peers& peers,
+                             const Membership& membership, DataFolder folder, StoreOptions options,
+                             const Clock& clock)
     : logs_(logs),
+      appender_(appender),
       peers_(peers),
       membership_(membership),
       folder_(std::move(folder)),
@@ -43,15 +49,20 @@ std::filesystem::path LocalReplicas::FolderOf(int log) const {
 
 std::shared_ptr<Replica> LocalReplicas::NewReplica(int log) {
   const auto open = [this, log]() -> absl::StatusOr<std::shared_ptr<ReplicaDatabase>> {
-    if (log != kStateLog) {
-      ASSIGN_OR_RETURN(auto store, Store::Open(FolderOf(log), options_, clock_));
-      return std::make_shared<PartitionDatabase>(std::move(store));
-    }
+    if (log != kStateLog) return PartitionDatabase::Open(log, FolderOf(log), options_, clock_);
     ASSIGN_OR_RETURN(auto store, OpenKeyValueStore(FolderOf(log), {.reserve_disk = true}));
     return std::make_shared<StateDatabase>(std::move(store));
   };
-  const auto copy_from_peer = std::bind_front(&LocalReplicas::CopyFromPeer, this, log);
-  return std::make_shared<Replica>(logs_, ReplicaSetup{log, FolderOf(log), open, copy_from_peer});
+  ReplicaSetup setup = {LogName(log), FolderOf(log), open,
+                        std::bind_front(&LocalReplicas::CopyFromPeer, this, log)};
+  if (log != kStateLog && HasOldLogs(*membership_.view())) {
+    setup.apply_old_log = [this, log](const LogPosition& position, KeepWaiting keep_waiting) {
+      const auto open_store = [&] { return Store::Open(FolderOf(log), options_, clock_); };
+      return ApplyOldLog(logs_, log, position, open_store, keep_waiting);
+    };
+  }
+  return std::make_shared<Replica>(logs_, log == kStateLog ? state_tail_ : sample_tail_,
+                                   std::move(setup));
 }
 
 absl::StatusOr<uint64_t> LocalReplicas::CopyFromPeer(int log, const std::filesystem::path& folder,
@@ -125,64 +136,48 @@ std::map<int, std::shared_ptr<Store>> LocalReplicas::OpenStores() const {
   return stores;
 }
 
-void LocalReplicas::AppendBarriers(Round& round) {
-  // Asking a broker where the log ends is not enough: it may no longer be the stream's leader.
-  std::vector<LogEntry> entries;
-  std::vector<uint64_t> applied;
-  for (const auto& [partition, barrier] : round.barriers) {
-    const std::shared_ptr<Replica> replica = Find(partition);
-    applied.push_back(replica == nullptr ? 0 : replica->Progress().applied());
-    entries.push_back({partition});
-  }
-  const std::vector<absl::StatusOr<uint64_t>> numbers = logs_.Append(entries);
-  for (size_t i = 0; i < entries.size(); ++i) {
-    absl::StatusOr<uint64_t>& barrier = round.barriers[entries[i].log] = numbers[i];
-    if (barrier.ok() && *barrier <= applied[i]) {
-      barrier = DataLoss("the log of {} has lost records that this node has applied",
-                         LogName(entries[i].log));
-    }
-  }
-}
-
-std::shared_ptr<const LocalReplicas::Round> LocalReplicas::AwaitBarriers(
-    std::span<const int> partitions) {
-  std::unique_lock lock(round_mutex_);
-  if (next_round_ == nullptr) next_round_ = std::make_shared<Round>();
-  const std::shared_ptr<Round> round = next_round_;
-  for (const int partition : partitions) round->barriers.try_emplace(partition);
-  round_done_.wait(lock, [&] { return round->done || !round_running_; });
-  if (round->done) return round;
-
-  next_round_.reset();
-  round_running_ = true;
-  lock.unlock();
-  AppendBarriers(*round);
-  lock.lock();
-  round_running_ = false;
-  round->done = true;
-  round_done_.notify_all();
-  return round;
-}
-
-LocalReplicas::Stores LocalReplicas::AwaitCurrent(std::span<const int> partitions,
-                                                  KeepWaiting keep_waiting) {
-  const std::shared_ptr<const Round> round = AwaitBarriers(partitions);
-  // Wake every replica before waiting for any, so that they catch up in parallel.
-  for (const int partition : partitions) {
-    const std::shared_ptr<Replica> replica = Find(partition);
-    const absl::StatusOr<uint64_t>& barrier = round->barriers.at(partition);
-    if (replica != nullptr && barrier.ok()) replica->Want(*barrier, /*is_barrier=*/true);
-  }
+LocalReplicas::Stores LocalReplicas::AwaitStores(std::span<const int> partitions, uint64_t position,
+                                                 KeepWaiting keep_waiting) const {
+  // They follow one tail, so once one has waited in vain, the others do not wait as well.
+  absl::Status late;
+  const auto unless_late = [&] { return late.ok() ? keep_waiting() : late; };
   const auto await = [&](int partition) -> absl::StatusOr<std::shared_ptr<Store>> {
-    const std::shared_ptr<Replica> replica = Find(partition);
+    const std::shared_ptr<Replica> replica = partition < 0 ? nullptr : Find(partition);
     if (replica == nullptr) return Unavailable("it does not hold {}", LogName(partition));
-    ASSIGN_OR_RETURN(const uint64_t barrier, round->barriers.at(partition));
-    ASSIGN_OR_RETURN(const auto database, replica->Await(barrier, keep_waiting));
-    return PartitionDatabase::StoreOf(database);
+    const auto database = replica->Await(position, unless_late);
+    if (!database.ok() && replica->database() != nullptr) late = database.status();
+    RETURN_IF_ERROR(database.status());
+    return PartitionDatabase::StoreOf(*database);
   };
   Stores stores;
   for (const int partition : partitions) stores.push_back(await(partition));
   return stores;
+}
+
+bool LocalReplicas::IsDeleting(int partition) const {
+  const std::shared_ptr<Replica> replica = Find(partition);
+  const std::shared_ptr<ReplicaDatabase> database = replica ? replica->opened() : nullptr;
+  return database != nullptr && PartitionDatabase::DeletionsOf(*database).IsPending();
+}
+
+absl::Status LocalReplicas::AwaitDeletions(uint64_t record, KeepWaiting keep_waiting) const {
+  absl::Status damage;
+  for (const auto& [log, replica] : All()) {
+    while (log != kStateLog && replica->database() != nullptr) {
+      ASSIGN_OR_RETURN(const auto database, replica->Await(record, keep_waiting));
+      const Deletions& deletions = PartitionDatabase::DeletionsOf(*database);
+      if (const absl::Status failure = deletions.failure(); !failure.ok()) {
+        return Internal("{}: {}", LogName(log), Message(failure));
+      }
+      if (!deletions.IsPending(record)) {
+        damage.Update(WithContext(deletions.damage(), LogName(log)));
+        break;
+      }
+      RETURN_IF_ERROR(keep_waiting());
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  }
+  return damage;
 }
 
 absl::Status LocalReplicas::SendCopy(const wire::PeerRequest::Copy& request,
@@ -190,26 +185,25 @@ absl::Status LocalReplicas::SendCopy(const wire::PeerRequest::Copy& request,
   const int log = request.partition();
   const std::shared_ptr<Replica> replica = Find(log);
   if (replica == nullptr) return Unavailable("it does not hold {}", LogName(log));
+  const bool is_backup = !request.name_prefix().empty();
   uint64_t last = 0;
-  if (log == kStateLog || request.name_prefix().empty()) {
-    // No barrier here. In the state's log it would make the leader's next commit fail. A new owner
-    // needs none, and the log may be full until that owner has caught up.
+  if (log == kStateLog) {
+    // No barrier here: it would make the leader's next commit fail.
     ASSIGN_OR_RETURN(const LogExtent extent, logs_.Extent(log));
     last = extent.last;
-  } else {
-    const std::shared_ptr<const Round> round = AwaitBarriers({&log, 1});
-    ASSIGN_OR_RETURN(last, round->barriers.at(log));
+  } else if (is_backup) {
+    ASSIGN_OR_RETURN(last, appender_.Barrier());
   }
-  ASSIGN_OR_RETURN(std::shared_ptr<ReplicaDatabase> database, replica->Await(last, keep_waiting));
-
-  // The checkpoint has all records up to here. Any later ones are applied again, which is harmless.
-  const uint64_t position = replica->Progress().stored();
   const std::filesystem::path copy = folder_.scratch / RandomId();
   const absl::Cleanup remove = [&] {
     std::error_code ignored;  // the next start empties it
     std::filesystem::remove_all(copy, ignored);
   };
-  RETURN_IF_ERROR(std::exchange(database, nullptr)->Checkpoint(copy));
+  ASSIGN_OR_RETURN(const uint64_t position, replica->Checkpoint(last, copy, keep_waiting));
+  if (is_backup) {
+    std::error_code harmless;
+    std::filesystem::remove_all(copy / OwnerDictionaries::kFolder, harmless);
+  }
   PieceWriter out(log, send);
   RETURN_IF_ERROR(out.AddText(std::to_string(position)));
   const StringSet skipped(request.skipped_files().begin(), request.skipped_files().end());

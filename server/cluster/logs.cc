@@ -4,10 +4,10 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/status.h"
 #include "base/strings.h"
-#include "base/wakeup.h"
 
 namespace tocsin::server::cluster {
 namespace {
@@ -32,11 +32,7 @@ absl::StatusOr<simdjson::dom::element> ParseReply(const absl::StatusOr<std::stri
     if (code == kNoMessage) return NotFound("{}", cause);
     if (code == kWrongLastSequence) return Aborted("{}", cause);
   }
-  return Unavailable(
-      "JetStream says: {}{}", cause,
-      cause == "maximum bytes exceeded"
-          ? "; the log is full (--cluster.log-size), since an owner is away or behind"
-          : "");
+  return Unavailable("JetStream says: {}", cause);
 }
 
 absl::StatusOr<uint64_t> NumberAt(simdjson::dom::element root, std::string_view pointer) {
@@ -58,15 +54,7 @@ absl::StatusOr<std::string> ParseRecord(const absl::StatusOr<std::string>& reply
 absl::StatusOr<LogExtent> ParseExtent(const absl::StatusOr<std::string>& reply) {
   ASSIGN_OR_RETURN(const simdjson::dom::element root, ParseReply(reply));
   LogExtent extent;
-  ASSIGN_OR_RETURN(extent.oldest, NumberAt(root, "/state/first_seq"));
-  extent.first = extent.oldest;
-  if (simdjson::dom::array holes;
-      root.at_pointer("/state/deleted").get(holes) == simdjson::SUCCESS) {
-    for (const simdjson::dom::element hole : holes) {
-      extent.first = std::max(extent.first, NumberAt(hole, "").value_or(0) + 1);
-    }
-  }
-  extent.max_bytes = NumberAt(root, "/config/max_bytes").value_or(UINT64_MAX);
+  ASSIGN_OR_RETURN(extent.first, NumberAt(root, "/state/first_seq"));
   ASSIGN_OR_RETURN(extent.last, NumberAt(root, "/state/last_seq"));
   ASSIGN_OR_RETURN(extent.bytes, NumberAt(root, "/state/bytes"));
   return extent;
@@ -75,26 +63,24 @@ absl::StatusOr<LogExtent> ParseExtent(const absl::StatusOr<std::string>& reply) 
 }  // namespace
 
 std::string LogName(int log) {
-  return log == kStateLog ? "the state" : fmt::format("partition {}", log);
+  if (log >= 0) return fmt::format("partition {}", log);
+  return log == kStateLog ? "the state" : "the samples";
 }
 
 std::string Logs::StreamOf(int log) const {
-  return log == kStateLog ? cluster_ + "_state" : fmt::format("{}_partition_{}", cluster_, log);
+  if (log >= 0) return fmt::format("{}_partition_{}", cluster_, log);
+  return cluster_ + (log == kStateLog ? "_state" : "_samples");
 }
 
 std::string Logs::SubjectOf(int log) const {
-  return log == kStateLog ? cluster_ + ".state" : fmt::format("{}.partition.{}", cluster_, log);
+  return cluster_ + (log == kStateLog ? ".state" : ".samples");
 }
 
-absl::Status Logs::Create(int partitions, const ClusterOptions& options) {
-  constexpr int64_t kStateLogBytes = int64_t{512} << 20;
-  const auto share =
-      static_cast<int64_t>(std::max(options.log_bytes / partitions, 2 * kMaxRecordBytes));
-  for (int log = kStateLog; log < partitions; ++log) {
-    RETURN_IF_ERROR(nats_.EnsureStream({StreamOf(log), SubjectOf(log), options.replicas,
-                                        log == kStateLog ? kStateLogBytes : share}));
-  }
-  return absl::OkStatus();
+absl::Status Logs::Create(const ClusterOptions& options) {
+  RETURN_IF_ERROR(nats_.EnsureStream({StreamOf(kStateLog), SubjectOf(kStateLog), options.replicas,
+                                      static_cast<int64_t>(kStateLogBytes)}));
+  // LogAppender bounds it. A limit of the brokers' would refuse barriers too, and so every query.
+  return nats_.EnsureStream({StreamOf(kSampleLog), SubjectOf(kSampleLog), options.replicas});
 }
 
 std::vector<absl::StatusOr<uint64_t>> Logs::Append(std::vector<LogEntry> entries) {
@@ -106,52 +92,30 @@ std::vector<absl::StatusOr<uint64_t>> Logs::Append(std::vector<LogEntry> entries
   std::vector<absl::StatusOr<uint64_t>> numbers;
   for (const auto& reply : nats_.RequestAll(requests, kAppendTimeout)) {
     const absl::StatusOr<simdjson::dom::element> root = ParseReply(reply);
-    const std::string name = LogName(entries[numbers.size()].log);
-    numbers.push_back(root.ok()
-                          ? NumberAt(*root, "/seq")
-                          : WithContext(root.status(), "cannot append to the log of " + name));
+    const int log = entries[numbers.size()].log;
+    numbers.push_back(
+        root.ok() ? NumberAt(*root, "/seq")
+                  : WithContext(root.status(), "cannot append to the log of " + LogName(log)));
   }
   return numbers;
 }
 
-absl::StatusOr<std::vector<std::string>> Logs::Read(int log, uint64_t first, size_t count) {
-  // Records are fetched by number, so no consumer is lost when a broker fails. Only the stream's
-  // leader is asked, since a crashed follower can hold a record that was never acknowledged.
-  std::vector<NatsRequest> requests(count, {"$JS.API.STREAM.MSG.GET." + StreamOf(log)});
-  for (size_t i = 0; i < count; ++i) requests[i].data = fmt::format(R"({{"seq":{}}})", first + i);
-  std::vector<std::string> records;
-  for (const auto& reply : nats_.RequestAll(requests, kReadTimeout)) {
-    absl::StatusOr<std::string> record = ParseRecord(reply);
-    if (record.ok()) {
-      records.push_back(*std::move(record));
-    } else if (records.empty() && !absl::IsNotFound(record.status())) {
-      return record.status();
-    } else {
-      break;
-    }
-  }
-  return records;
+absl::StatusOr<std::string> Logs::Ask(std::string_view operation, int log, std::string body) {
+  const NatsRequest request = {fmt::format("$JS.API.STREAM.{}.{}", operation, StreamOf(log)),
+                               std::move(body)};
+  return std::move(nats_.RequestAll({&request, 1}, kReadTimeout).front());
 }
 
-std::vector<absl::StatusOr<LogExtent>> Logs::Extents(int first, int end) {
-  std::vector<NatsRequest> requests;
-  requests.reserve(end - first);
-  for (int log = first; log < end; ++log) {
-    requests.push_back({"$JS.API.STREAM.INFO." + StreamOf(log), R"({"deleted_details":true})"});
-  }
-  std::vector<absl::StatusOr<LogExtent>> extents;
-  for (const auto& reply : nats_.RequestAll(requests, kReadTimeout)) {
-    extents.push_back(ParseExtent(reply));
-  }
-  return extents;
+absl::StatusOr<std::string> Logs::Get(int log, uint64_t record) {
+  return ParseRecord(Ask("MSG.GET", log, fmt::format(R"({{"seq":{}}})", record)));
 }
+
+absl::StatusOr<LogExtent> Logs::Extent(int log) { return ParseExtent(Ask("INFO", log, "")); }
 
 absl::Status Logs::TrimBefore(int log, const LogExtent& extent, uint64_t record) {
   // To a purge, 0 and 1 would mean the whole log.
-  if (record <= std::max<uint64_t>(extent.oldest, 1)) return absl::OkStatus();
-  const NatsRequest request = {"$JS.API.STREAM.PURGE." + StreamOf(log),
-                               fmt::format(R"({{"seq":{}}})", record)};
-  return ParseReply(nats_.RequestAll({&request, 1}, kReadTimeout).front()).status();
+  if (record <= std::max<uint64_t>(extent.first, 1)) return absl::OkStatus();
+  return ParseReply(Ask("PURGE", log, fmt::format(R"({{"seq":{}}})", record))).status();
 }
 
 }  // namespace tocsin::server::cluster

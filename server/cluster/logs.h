@@ -1,8 +1,9 @@
-// The cluster's replicated logs: one for each partition, and one for the state. Each is a stream.
+// The cluster's replicated logs: one for the samples, and one for the state. Each is a stream.
 #pragma once
 
 #include <absl/status/statusor.h>
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,12 +12,14 @@
 
 namespace tocsin::server::cluster {
 
-// Partitions count from 0.
+// Numbers from 0 up are partitions. As logs, they are those that a cluster of 0.2.0 has left.
 inline constexpr int kStateLog = -1;
+inline constexpr int kSampleLog = -2;
+inline constexpr uint64_t kStateLogBytes = uint64_t{512} << 20;
 // Leaves room below NATS's limit of 1 MiB, also for bytes that grow when they are compressed.
 inline constexpr size_t kMaxRecordBytes = size_t{768} << 10;
 
-// "partition 3", or "the state".
+// "partition 3", "the state" or "the samples".
 std::string LogName(int log);
 
 struct LogEntry {
@@ -30,8 +33,6 @@ struct LogExtent {
   uint64_t first = 0;  // none from here on is trimmed
   uint64_t last = 0;
   uint64_t bytes = 0;
-  uint64_t max_bytes = 0;
-  uint64_t oldest = 0;  // below `first` if records are missing in between
 };
 
 // Thread-safe. Errors are Unavailable, unless it says otherwise.
@@ -40,24 +41,27 @@ class Logs {
   // `nats` must outlive this.
   Logs(Nats& nats, std::string cluster) : nats_(nats), cluster_(std::move(cluster)) {}
 
-  absl::Status Create(int partitions, const ClusterOptions& options);
+  absl::Status Create(const ClusterOptions& options);
+  // Makes every append fail, for good.
+  absl::Status Close(int log) { return nats_.CloseStream(StreamOf(log)); }
 
   // The number of each, once a majority of brokers have it. Aborted if its log does not end at
   // `expected_last`; after any other error it may be in the log all the same.
   std::vector<absl::StatusOr<uint64_t>> Append(std::vector<LogEntry> entries);
 
-  // Up to `count` consecutive records from `first` on. An empty result does not mean that the log
-  // ends there: the record may be trimmed, or the broker that answered may be behind.
-  absl::StatusOr<std::vector<std::string>> Read(int log, uint64_t first, size_t count);
+  absl::StatusOr<std::unique_ptr<StreamReader>> OpenReader(int log, uint64_t first) {
+    return nats_.OpenReader(StreamOf(log), first);
+  }
+  // One record, from the stream's leader. NotFound if that lacks it.
+  absl::StatusOr<std::string> Get(int log, uint64_t record);
 
-  // Of the logs from `first` up to, but not including, `end`.
-  std::vector<absl::StatusOr<LogExtent>> Extents(int first, int end);
-  absl::StatusOr<LogExtent> Extent(int log) { return Extents(log, log + 1).front(); }
+  absl::StatusOr<LogExtent> Extent(int log);
 
   // Trims what of `extent` lies before `record`.
   absl::Status TrimBefore(int log, const LogExtent& extent, uint64_t record);
 
  private:
+  absl::StatusOr<std::string> Ask(std::string_view operation, int log, std::string body);
   std::string StreamOf(int log) const;
   std::string SubjectOf(int log) const;
 

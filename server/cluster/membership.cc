@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/wakeup.h"
+#include "storage/data_folder.h"
 
 namespace tocsin::server::cluster {
 namespace {
@@ -54,6 +55,7 @@ absl::Status Membership::AddSelf(wire::Layout& layout, bool adopting) const {
   }
   if (layout.cluster_id().empty()) {
     layout.set_cluster_id(RandomId());
+    layout.set_first_format(kFormatVersion);
     for (int i = 0; i < options_.partitions; ++i) layout.add_partitions();
     if (adopting) layout.set_adopter(self());
   } else if (adopting && joined.empty() && layout.adopter() != self()) {

@@ -11,6 +11,7 @@ namespace tocsin::server::cluster {
 namespace {
 
 constexpr size_t kPieceBytes = size_t{1} << 20;
+constexpr uint32_t kTotalsVersion = 1;
 
 }  // namespace
 
@@ -94,6 +95,43 @@ query::PartRequest FromWire(const wire::Evaluation& evaluation) {
           .step_count = static_cast<size_t>(evaluation.step_count())};
 }
 
+wire::Totals ToWire(const query::PartialGroup& group) {
+  wire::Totals out;
+  out.set_version(kTotalsVersion);
+  out.set_labels(group.labels.packed());
+  out.set_first_step(group.first_step);
+  out.set_present(group.present);
+  out.mutable_values()->Assign(group.values.begin(), group.values.end());
+  out.mutable_errors()->Assign(group.errors.begin(), group.errors.end());
+  out.mutable_counts()->Assign(group.counts.begin(), group.counts.end());
+  out.mutable_huge_values()->Assign(group.huge_values.begin(), group.huge_values.end());
+  out.mutable_huge_errors()->Assign(group.huge_errors.begin(), group.huge_errors.end());
+  out.set_histograms(group.histograms);
+  out.set_metric(group.metric);
+  return out;
+}
+
+absl::StatusOr<query::PartialGroup> FromWire(const wire::Totals& totals) {
+  if (totals.version() != kTotalsVersion) {
+    return Unimplemented("a node sent totals of version {}, and this one reads version {}",
+                         totals.version(), kTotalsVersion);
+  }
+  ASSIGN_OR_RETURN(Labels labels, LabelsFromWire(totals.labels()));
+  const auto column = [](const auto& numbers) {
+    return std::vector<double>(numbers.begin(), numbers.end());
+  };
+  return query::PartialGroup{.labels = std::move(labels),
+                             .first_step = totals.first_step(),
+                             .present = totals.present(),
+                             .values = column(totals.values()),
+                             .errors = column(totals.errors()),
+                             .counts = column(totals.counts()),
+                             .huge_values = column(totals.huge_values()),
+                             .huge_errors = column(totals.huge_errors()),
+                             .histograms = totals.histograms(),
+                             .metric = totals.metric()};
+}
+
 absl::StatusOr<Labels> LabelsFromWire(std::string_view packed) {
   std::optional<Labels> labels = Labels::FromPacked(packed);
   if (!labels) return DataLoss("a node sent labels that cannot be read");
@@ -123,11 +161,8 @@ absl::Status PieceWriter::AddSeries(const Labels& labels, SampleSpan samples) {
   return Grow(series.ByteSizeLong());
 }
 
-absl::Status PieceWriter::AddGroup(query::PartialGroup group) {
-  wire::Piece::Series& series = *piece_.add_series();
-  series.set_labels(group.labels.packed());
-  series.set_totals(std::move(group.totals));
-  return Grow(series.ByteSizeLong());
+absl::Status PieceWriter::AddGroup(const query::PartialGroup& group) {
+  return Grow((*piece_.add_totals() = ToWire(group)).ByteSizeLong());
 }
 
 absl::Status PieceWriter::AddText(std::string text) {
@@ -158,6 +193,10 @@ void PieceWriter::AddNotes(std::span<const std::string> warnings,
   piece_.set_read_histograms(read_histograms);
   for (const std::string& note : warnings) piece_.add_warnings(note);
   for (const std::string& note : infos) piece_.add_infos(note);
+}
+
+void PieceWriter::SetAlsoFor(std::span<const int> partitions) {
+  piece_.mutable_also_for()->Assign(partitions.begin(), partitions.end());
 }
 
 absl::Status PieceWriter::Grow(size_t bytes) {

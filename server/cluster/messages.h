@@ -22,6 +22,10 @@ MetricMetadata FromWire(const wire::Metadata& metadata);
 wire::Evaluation ToWire(const query::PartRequest& request);
 query::PartRequest FromWire(const wire::Evaluation& evaluation);
 
+wire::Totals ToWire(const query::PartialGroup& group);
+// Unimplemented for another version.
+absl::StatusOr<query::PartialGroup> FromWire(const wire::Totals& totals);
+
 absl::StatusOr<Labels> LabelsFromWire(std::string_view packed);
 
 using PieceSink = absl::FunctionRef<absl::Status(const wire::Piece&)>;
@@ -36,13 +40,15 @@ class PieceWriter {
 
   // `samples` must not be empty.
   absl::Status AddSeries(const Labels& labels, SampleSpan samples);
-  absl::Status AddGroup(query::PartialGroup group);
+  absl::Status AddGroup(const query::PartialGroup& group);
   absl::Status AddText(std::string text);
   absl::Status AddMetadata(const MetricMetadata& metadata);
   absl::Status AddTarget(wire::Target target);
   absl::Status AddData(std::string_view bytes);
   void AddNotes(std::span<const std::string> warnings, std::span<const std::string> infos,
                 bool read_histograms);
+  // Just before Finish.
+  void SetAlsoFor(std::span<const int> partitions);
   // Sends the rest and `last_data`, marked as the end.
   absl::Status Finish(std::string_view last_data = "");
 

@@ -19,6 +19,7 @@
 #include "base/time_text.h"
 #include "server/cluster/broker_version.h"
 #include "server/cluster/identity.h"
+#include "server/cluster/nats_reader.h"
 
 namespace tocsin::server::cluster {
 namespace {
@@ -166,6 +167,29 @@ class NatsConnection final : public Nats {
       replies[i] = futures[i].get();
     }
     return replies;
+  }
+
+  absl::StatusOr<std::unique_ptr<StreamReader>> OpenReader(const std::string& stream,
+                                                           uint64_t first) override {
+    return OpenConsumer(*this, connection_, stream, first);
+  }
+
+  absl::Status CloseStream(const std::string& stream) override {
+    RETURN_IF_ERROR(Health());
+    const std::string subject = "closed." + stream;
+    jsStreamInfo* info = nullptr;
+    natsStatus status = js_GetStreamInfo(&info, jetstream_, stream.c_str(), nullptr, nullptr);
+    if (status == NATS_OK &&
+        (info->Config->SubjectsLen != 1 || info->Config->Subjects[0] != subject)) {
+      const char* subjects = subject.c_str();
+      jsStreamConfig config = *info->Config;
+      config.Subjects = &subjects;
+      config.SubjectsLen = 1;
+      config.MaxBytes = -1;
+      status = js_UpdateStream(nullptr, jetstream_, &config, nullptr, nullptr);
+    }
+    jsStreamInfo_Destroy(info);
+    return FromNats(status, fmt::format("close the stream {}", stream));
   }
 
   absl::Status EnsureStream(const StreamSettings& settings) override {

@@ -1,8 +1,9 @@
-// The connection to the brokers. Only nats.cc knows libnats.
+// The connection to the brokers. Only nats.cc and nats_reader.cc know libnats.
 #pragma once
 
 #include <absl/status/statusor.h>
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -38,6 +39,20 @@ struct BucketEntry {
   uint64_t revision = 0;  // 0 if there is no such key
 };
 
+struct StreamRecord {
+  uint64_t number = 0;
+  std::string data;
+};
+
+// Gives a stream's records in order, with none left out. Not thread-safe.
+class StreamReader {
+ public:
+  virtual ~StreamReader() = default;
+  // Nothing if none has come within `timeout`. NotFound if the next one is trimmed. After any
+  // error it is of no more use.
+  virtual absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout) = 0;
+};
+
 // Reconnects by itself. Thread-safe.
 class Nats {
  public:
@@ -54,6 +69,12 @@ class Nats {
   virtual std::vector<absl::StatusOr<std::string>> RequestAll(std::span<const NatsRequest> requests,
                                                               Millis timeout) = 0;
 
+  // It must not outlive this.
+  virtual absl::StatusOr<std::unique_ptr<StreamReader>> OpenReader(const std::string& stream,
+                                                                   uint64_t first) = 0;
+
+  // Gives a stream a subject on which no one publishes, and frees the disk that it has reserved.
+  virtual absl::Status CloseStream(const std::string& stream) = 0;
   // One that exists is left as it is.
   virtual absl::Status EnsureStream(const StreamSettings& settings) = 0;
   // A key-value bucket is a stream that keeps the last message of each subject.

@@ -25,9 +25,10 @@ struct ClusterOptions {
   std::string advertise_address;
   std::string peer_ca_file;
   std::string name = "tocsin";
-  // These three count only when the cluster is new.
+  // These two count only when the cluster is new.
   int partitions = 12;
   int replicas = 3;
+
   size_t log_bytes = size_t{4} << 30;
   Millis replace_after = 10 * kMinute;
   bool adopt = false;

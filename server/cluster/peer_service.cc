@@ -3,41 +3,21 @@
 #include <openssl/crypto.h>
 
 #include "base/status.h"
-#include "server/api/sample_scan.h"
+#include "server/cluster/cluster_reader.h"
 #include "server/cluster/forwarding.h"
+#include "server/cluster/local_reads.h"
 #include "server/cluster/peer_targets.h"
 
 namespace tocsin::server::cluster {
 namespace {
 
-// A partition that fails does not keep the others from being answered.
-absl::Status AnswerRead(const ClusterContext& context, const Call& call,
-                        const wire::PeerRequest::Read& read, PieceSink send) {
-  ASSIGN_OR_RETURN(const auto ticket,
-                   context.partition_engine.Admit({.cancelled = call.abandoned}));
-  const std::vector<int> partitions(read.partitions().begin(), read.partitions().end());
-  const LocalReplicas::Stores stores =
-      context.replicas.AwaitCurrent(partitions, [&] { return ticket->Check(); });
-  absl::Status first_failure;
-  for (size_t i = 0; i < partitions.size(); ++i) {
-    ScopedBudget budget(*ticket);
-    PieceWriter out(partitions[i], send);
-    absl::Status status = stores[i].status();
-    if (status.ok())
-      status = ReadPartition(context.partition_engine, **stores[i], read, budget, out);
-    if (status.ok()) status = out.Finish();
-    if (IsQueryError(status) || absl::IsCancelled(status)) return status;
-    first_failure.Update(status);
-  }
-  return first_failure;
-}
-
 absl::Status AnswerQuery(Cluster& cluster, const Call& call, const wire::Evaluation& evaluation,
                          PieceSink send) {
   query::PartRequest asked = FromWire(evaluation);
   asked.request.read.cancelled = call.abandoned;
+  const ClusterReader source(cluster.context(), [&] { return evaluation.position(); });
   ASSIGN_OR_RETURN(const query::Result result,
-                   cluster.host().engine().Query(cluster.store(), asked.text, asked.request));
+                   cluster.host().engine().Query(source, asked.text, asked.request));
   PieceWriter out(0, send);
   for (const auto& [labels, samples] : result.series)
     RETURN_IF_ERROR(out.AddSeries(labels, samples));
@@ -84,7 +64,7 @@ absl::Status PeerService::Ask(const Call& call, const wire::PeerRequest& peer_re
   RETURN_IF_ERROR(send({}));
   switch (peer_request.kind_case()) {
     case wire::PeerRequest::kRead:
-      return AnswerRead(cluster_.context(), call, peer_request.read(), send);
+      return AnswerRead(cluster_.context(), peer_request.read(), call.abandoned, send);
     case wire::PeerRequest::kQuery:
       return AnswerQuery(cluster_, call, peer_request.query(), send);
     case wire::PeerRequest::kCopy:
@@ -100,6 +80,9 @@ absl::Status PeerService::Ask(const Call& call, const wire::PeerRequest& peer_re
       return AnswerAsLeader(cluster_, call, peer_request, send);
     case wire::PeerRequest::kFlush:
       return cluster_.store().FlushLocal();
+    case wire::PeerRequest::kAwaitDeletions:
+      return cluster_.context().replicas.AwaitDeletions(peer_request.await_deletions(),
+                                                        WhileWanted(call.abandoned));
     case wire::PeerRequest::kReachState:
       return cluster_.LoadTokens(peer_request.reach_state());
     default:

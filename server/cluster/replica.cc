@@ -1,9 +1,12 @@
 #include "server/cluster/replica.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <xxhash.h>
 
 #include <algorithm>
+#include <chrono>
 #include <sstream>
+#include <utility>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -14,11 +17,14 @@
 namespace tocsin::server::cluster {
 namespace {
 
-constexpr size_t kMostRecordsAtOnce = 32;
+constexpr Millis kBusyPause = 100;
 constexpr Millis kIdlePause = 200;
-constexpr Millis kPauseAfterError = 500;
+constexpr Millis kPauseAfterError = 300;
 constexpr Millis kStorePositionEvery = 1500;
 constexpr Millis kLongestCatchUp = 10 * kSecond;
+constexpr Millis kAwaitSlice = 50;
+// Follows the numbers in a position's file. Without it, they are from 0.2.0.
+constexpr std::string_view kCurrentPosition = "v2";
 
 std::filesystem::path PositionFile(const std::filesystem::path& folder) {
   return folder.string() + ".position";
@@ -30,6 +36,12 @@ std::filesystem::path IncomingFolder(const std::filesystem::path& folder) {
 
 uint64_t HashOfRecord(std::string_view record) {
   return XXH3_64bits(record.data(), record.size()) >> 1;  // so that it reads as a signed number
+}
+
+absl::Status WritePosition(const std::filesystem::path& folder, const LogPosition& position) {
+  return WriteFileDurably(PositionFile(folder),
+                          fmt::format("{} {} {} {}\n", position.record, position.mark,
+                                      position.mark_hash, kCurrentPosition));
 }
 
 absl::Status EraseDatabase(const std::filesystem::path& folder) {
@@ -46,8 +58,8 @@ absl::Status EraseDatabase(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Replica::Replica(Logs& logs, ReplicaSetup setup)
-    : logs_(logs), setup_(std::move(setup)), thread_([this] { Follow(); }) {}
+Replica::Replica(Logs& logs, LogTail& tail, ReplicaSetup setup)
+    : logs_(logs), tail_(tail), setup_(std::move(setup)), thread_([this] { Follow(); }) {}
 
 void Replica::Close() {
   wakeup_.Stop();
@@ -62,111 +74,116 @@ absl::Status Replica::Erase(const std::filesystem::path& folder) {
 void Replica::Follow() {
   FailureDamper damper;
   for (Millis pause = 0; wakeup_.Sleep(pause);) {
-    const absl::StatusOr<bool> more = Step();
-    if (damper.ShouldLog(!more.ok(), SteadyNow()) && !wakeup_.stopped()) {
-      more.ok() ? LogInfo("following the log of {} again", LogName(setup_.log))
-                : LogWarning("cannot follow the log of {}: {}", LogName(setup_.log),
-                             Message(more.status()));
+    const absl::StatusOr<Millis> stepped = Step();
+    const absl::Status& status = stepped.status();
+    if (damper.ShouldLog(!status.ok(), SteadyNow()) && !wakeup_.stopped()) {
+      status.ok() ? LogInfo("following the log of {} again", setup_.name)
+                  : LogWarning("cannot follow the log of {}: {}", setup_.name, Message(status));
     }
-    if (!more.ok()) history_checked_ = false;
+    if (!status.ok()) {
+      checked_epoch_ = 0;
+      reader_.reset();
+    }
+    if (absl::IsAborted(status)) CloseDatabase();
     const std::lock_guard lock(mutex_);
-    error_ = more.status();
-    if (absl::IsDataLoss(error_)) serving_ = false;
-    if (history_checked_ && applied_ >= catch_up_to_) serving_ = database_ != nullptr;
+    error_ = status;
+    if (absl::IsDataLoss(status) || absl::IsFailedPrecondition(status)) serving_ = false;
+    if (status.ok() && applied_ >= catch_up_to_) serving_ = true;
     progressed_.notify_all();
-    // If a wanted record was not found, the broker is slightly behind: ask again soon.
-    pause = !more.ok() ? kPauseAfterError : *more ? 0 : wanted_ > applied_ ? 2 : kIdlePause;
+    pause = stepped.value_or(kPauseAfterError);
   }
+  reader_.reset();
   if (database_ != nullptr) StorePosition().IgnoreError();  // then more is applied again next time
   CloseDatabase();
 }
 
-absl::StatusOr<bool> Replica::Step() {
+absl::StatusOr<Millis> Replica::Step() {
   if (database_ == nullptr) RETURN_IF_ERROR(Open());
-  if (!history_checked_) RETURN_IF_ERROR(CheckHistory());
-  std::unique_lock lock(mutex_);
-  const uint64_t wanted = std::max(wanted_, catch_up_to_);
-  const bool only_barrier = barrier_ == applied_ + 1;
+  ASSIGN_OR_RETURN(const uint64_t epoch, tail_.epoch());
+  if (epoch != checked_epoch_) RETURN_IF_ERROR(CheckHistory(epoch));
+
+  const uint64_t before = applied_;
+  std::unique_lock lock(apply_mutex_);
+  ASSIGN_OR_RETURN(const bool behind, ApplyFromTail());
   lock.unlock();
-
-  const size_t count =
-      std::min(wanted > applied_ ? wanted - applied_ : window_, kMostRecordsAtOnce);
-  std::vector<std::string> records(1);
-  if (!only_barrier) {
-    ASSIGN_OR_RETURN(records, logs_.Read(setup_.log, applied_ + 1, count));
+  if (behind) {
+    RETURN_IF_ERROR(ApplyFromBrokers());
+  } else {
+    reader_.reset();
   }
-  for (const std::string& record : records) RETURN_IF_ERROR(ApplyNext(record));
-
-  const Millis now = SteadyNow();
-  if (now - position_stored_at_ >= kStorePositionEvery) RETURN_IF_ERROR(StorePosition());
-  if (records.empty() && now - gap_checked_at_ >= (wanted > applied_ ? 1 : 10) * kSecond) {
-    gap_checked_at_ = now;
-    RETURN_IF_ERROR(CheckForGap());
-  }
-  const bool more = !only_barrier && records.size() == count && applied_ != wanted;
-  window_ = more ? std::min(2 * count, kMostRecordsAtOnce) : 1;
-  return more;
+  if (SteadyNow() - position_stored_at_ >= kStorePositionEvery) RETURN_IF_ERROR(StorePosition());
+  if (behind) return 0;
+  if (applied_ < catch_up_to_) return tail_.Await(applied_ + 1, kAwaitSlice) ? 1 : 0;
+  return applied_ != before ? kBusyPause : kIdlePause;
 }
 
 absl::Status Replica::Open() {
-  ASSIGN_OR_RETURN(const LogExtent extent, logs_.Extent(setup_.log));
-  ASSIGN_OR_RETURN(std::optional<Position> position, ReadPosition());
-  if (extent.first > position.value_or(Position()).record + 1) {
+  ASSIGN_OR_RETURN(std::optional<LogPosition> position, FindPosition());
+  ASSIGN_OR_RETURN(const LogExtent extent, logs_.Extent(tail_.log()));
+  if (!position || extent.first > position->record + 1) {
     ASSIGN_OR_RETURN(position, RestoreFromPeer());
-  } else if (!position) {
-    RETURN_IF_ERROR(Erase(setup_.folder));
-    RETURN_IF_ERROR(WritePosition(position.emplace()));
   }
   ASSIGN_OR_RETURN(std::shared_ptr<ReplicaDatabase> opened, setup_.open());
-  resumable_ = *position;
+  const std::scoped_lock lock(apply_mutex_, mutex_);
+  given_ = given_resumable_ = resumable_ = *position;
   applied_ = stored_ = position->record;
-  catch_up_to_ = extent.last;
-  history_checked_ = false;
-  const std::lock_guard lock(mutex_);
+  catch_up_to_ = 0;
+  checked_epoch_ = 0;
   database_ = std::move(opened);
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<Replica::Position>> Replica::ReadPosition() const {
+absl::StatusOr<std::optional<LogPosition>> Replica::FindPosition() {
   const absl::StatusOr<std::string> text = ReadFile(PositionFile(setup_.folder), 100);
   if (!absl::IsNotFound(text.status())) RETURN_IF_ERROR(text.status());
+  std::istringstream in(text.value_or(""));
+  LogPosition position;
   std::error_code unknown;
-  if (!text.ok() || !std::filesystem::exists(setup_.folder, unknown)) return std::nullopt;
-  Position position;
-  if (std::istringstream(*text) >> position.record >> position.mark >> position.mark_hash)
+  if (!(in >> position.record >> position.mark >> position.mark_hash) ||
+      !std::filesystem::exists(setup_.folder, unknown)) {
+    RETURN_IF_ERROR(Erase(setup_.folder));
+    position = {};
+  } else if (std::string version; !setup_.apply_old_log || in >> version) {
     return position;
-  return std::nullopt;
+  }
+  if (setup_.apply_old_log) {
+    ASSIGN_OR_RETURN(const bool whole,
+                     setup_.apply_old_log(position, [this] { return UnlessClosing(); }));
+    if (!whole) return std::nullopt;
+  }
+  RETURN_IF_ERROR(WritePosition(setup_.folder, {}));
+  return LogPosition();
 }
 
-absl::Status Replica::WritePosition(const Position& position) const {
-  return WriteFileDurably(
-      PositionFile(setup_.folder),
-      fmt::format("{} {} {}\n", position.record, position.mark, position.mark_hash));
-}
-
-absl::StatusOr<Replica::Position> Replica::RestoreFromPeer() {
+absl::StatusOr<LogPosition> Replica::RestoreFromPeer() {
   const std::filesystem::path incoming = IncomingFolder(setup_.folder);
-  Position position;
-  ASSIGN_OR_RETURN(position.record, setup_.copy_from_peer(incoming, [this] {
-    return wakeup_.stopped() ? Cancelled("it is being closed") : absl::OkStatus();
-  }));
+  LogPosition position;
+  ASSIGN_OR_RETURN(position.record,
+                   setup_.copy_from_peer(incoming, [this] { return UnlessClosing(); }));
   RETURN_IF_ERROR(EraseDatabase(setup_.folder));
   std::error_code error;
   std::filesystem::rename(incoming, setup_.folder, error);
   if (error) return Unavailable("cannot rename {}: {}", incoming.string(), error.message());
-  RETURN_IF_ERROR(WritePosition(position));
-  LogInfo("copied {} from another node, up to record {}", LogName(setup_.log), position.record);
+  RETURN_IF_ERROR(WritePosition(setup_.folder, position));
+  LogInfo("copied {} from another node, up to record {}", setup_.name, position.record);
   return position;
 }
 
-absl::Status Replica::CheckHistory() {
-  ASSIGN_OR_RETURN(const LogExtent extent, logs_.Extent(setup_.log));
-  const auto [record, mark, mark_hash] = resumable_;
+absl::Status Replica::UnlessClosing() const {
+  return wakeup_.stopped() ? Cancelled("it is being closed") : absl::OkStatus();
+}
+
+absl::Status Replica::CheckHistory(uint64_t epoch) {
+  checked_epoch_ = 0;
+  reader_.reset();
+  const std::lock_guard lock(apply_mutex_);
+  ASSIGN_OR_RETURN(const LogExtent extent, logs_.Extent(tail_.log()));
+  const auto [record, mark, mark_hash] = given_;
   bool lost = extent.last < (mark == 0 ? record : mark);
   if (!lost && mark != 0 && mark >= extent.first) {
-    ASSIGN_OR_RETURN(const auto found, logs_.Read(setup_.log, mark, 1));
-    if (found.empty()) return Unavailable("the broker that answered lacks record {}", mark);
-    lost = HashOfRecord(found.front()) != mark_hash;
+    const absl::StatusOr<std::string> found = logs_.Get(tail_.log(), mark);
+    if (!found.ok()) return Unavailable("cannot read record {}: {}", mark, Message(found.status()));
+    lost = HashOfRecord(*found) != mark_hash;
   }
   if (lost) {
     return DataLoss("the brokers have lost records that this node has applied; restore a backup");
@@ -174,49 +191,88 @@ absl::Status Replica::CheckHistory() {
   // Only barriers followed the mark. If the brokers lost them, real records may have their numbers
   // now, so read from the mark again.
   if (mark != 0 && extent.first <= record + 1) {
-    applied_ = resumable_.record = std::max(mark + 1, extent.first) - 1;
+    given_.record = std::max(mark + 1, extent.first) - 1;
+    for (LogPosition* earlier : {&given_resumable_, &resumable_}) {
+      earlier->record = std::min(earlier->record, given_.record);
+    }
+    applied_ = std::min<uint64_t>(applied_, given_.record);
   }
-  catch_up_to_ = std::min(catch_up_to_, extent.last);
-  history_checked_ = true;
-  const std::lock_guard lock(mutex_);
-  barrier_ = 0;
-  wanted_ = std::min(wanted_, extent.last);
+  catch_up_to_ = extent.last;
+  checked_epoch_ = epoch;
   return absl::OkStatus();
 }
 
-absl::Status Replica::ApplyNext(std::string_view record) {
-  bool resumable = resumable_.record == applied_;
-  if (!record.empty()) {
-    unsynced_ = true;
-    ASSIGN_OR_RETURN(resumable, database_->Apply(record));
+absl::Status Replica::ApplyFromBrokers() {
+  constexpr size_t kBytesAtOnce = size_t{2} << 20;
+  constexpr size_t kRecordsAtOnce = 4096;
+  if (reader_ == nullptr) {
+    ASSIGN_OR_RETURN(reader_, logs_.OpenReader(tail_.log(), applied_ + 1));
   }
-  ++applied_;
-  if (resumable) resumable_.record = applied_;
-  if (resumable && !record.empty()) resumable_ = {applied_, applied_, HashOfRecord(record)};
-  return absl::OkStatus();
+  SharedRecords records;
+  for (size_t bytes = 0; bytes < kBytesAtOnce && records.size() < kRecordsAtOnce;) {
+    absl::StatusOr<std::optional<StreamRecord>> next = reader_->Next(records.empty() ? 2000 : 2);
+    // Opening it again copies a checkpoint.
+    if (absl::IsNotFound(next.status())) return Aborted("{}", Message(next.status()));
+    RETURN_IF_ERROR(next.status());
+    if (!next->has_value()) break;
+    bytes += (*next)->data.size();
+    records.push_back(std::make_shared<const StreamRecord>(**std::move(next)));
+  }
+  if (records.empty()) return Unavailable("its broker does not deliver record {}", applied_ + 1);
+  const std::lock_guard lock(apply_mutex_);
+  return Apply(records);
 }
 
-absl::Status Replica::CheckForGap() {
-  ASSIGN_OR_RETURN(const LogExtent extent, logs_.Extent(setup_.log));
-  if (extent.first > applied_ + 1) CloseDatabase();  // opening it again copies a checkpoint
+absl::StatusOr<bool> Replica::ApplyFromTail() {
+  const LogTail::Stretch stretch = tail_.Read(given_.record + 1, checked_epoch_);
+  RETURN_IF_ERROR(Apply(stretch.records));
+  return stretch.too_old;
+}
+
+absl::Status Replica::Apply(const SharedRecords& records) {
+  for (const std::shared_ptr<const StreamRecord>& record : records) {
+    if (record->number != given_.record + 1) continue;  // a reader has applied it from the tail
+    unsynced_ |= !record->data.empty();
+    ASSIGN_OR_RETURN(const bool resumable, database_->Apply(*record));
+    given_.record = record->number;
+    if (!record->data.empty())
+      given_ = {record->number, record->number, HashOfRecord(record->data)};
+    if (resumable) given_resumable_ = given_;
+  }
+  RETURN_IF_ERROR(database_->Flush());
+  resumable_ = given_resumable_;
+  applied_ = given_.record;
   return absl::OkStatus();
 }
 
 absl::Status Replica::StorePosition() {
   position_stored_at_ = SteadyNow();
-  if (resumable_.record == stored_ && !unsynced_) return absl::OkStatus();
-  if (unsynced_) RETURN_IF_ERROR(database_->Sync());
-  unsynced_ = false;
-  RETURN_IF_ERROR(WritePosition(resumable_));
-  stored_ = resumable_.record;
-  return absl::OkStatus();
+  std::unique_lock lock(apply_mutex_);
+  const LogPosition position = resumable_;
+  // What is given but not flushed needs a later Sync.
+  const bool unsynced = std::exchange(unsynced_, unsynced_ && given_.record != applied_);
+  lock.unlock();
+  if (const absl::Status status = unsynced ? database_->Sync() : absl::OkStatus(); !status.ok()) {
+    lock.lock();
+    unsynced_ = true;
+    return status;
+  }
+  if (position.record == stored_) return absl::OkStatus();
+  RETURN_IF_ERROR(WritePosition(setup_.folder, position));
+  stored_ = position.record;
+  if (checkpoints_ > 0) return absl::OkStatus();
+  lock.lock();
+  // Barriers after the mark may be read again.
+  return database_->NoteStored(position.mark);
 }
 
 void Replica::CloseDatabase() {
-  std::unique_lock lock(mutex_);
-  serving_ = false;
-  std::shared_ptr<ReplicaDatabase> closing = std::exchange(database_, nullptr);
-  lock.unlock();
+  std::shared_ptr<ReplicaDatabase> closing;
+  {
+    const std::scoped_lock lock(apply_mutex_, mutex_);
+    serving_ = false;
+    closing = std::exchange(database_, nullptr);
+  }
   // Wait for its last reader, since the folder must be free once this returns.
   while (closing.use_count() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(10));
   closing.reset();
@@ -233,33 +289,53 @@ std::shared_ptr<ReplicaDatabase> Replica::opened() const {
   return database_;
 }
 
-void Replica::Want(uint64_t record, bool is_barrier) {
-  const std::lock_guard lock(mutex_);
-  if (is_barrier) barrier_ = record;
-  if (record <= std::max<uint64_t>(wanted_, applied_)) return;
-  wanted_ = record;
-  wakeup_.Wake();
+bool Replica::TryToReach(uint64_t record) {
+  const std::unique_lock lock(apply_mutex_, std::chrono::milliseconds(kAwaitSlice));
+  if (!lock || database_ == nullptr || tail_.epoch().value_or(UINT64_MAX) != checked_epoch_) {
+    return false;
+  }
+  // The thread then meets the same error, and deals with it.
+  if (applied_ < record && !ApplyFromTail().ok()) checked_epoch_ = 0;
+  return applied_ >= record;
 }
 
 absl::StatusOr<std::shared_ptr<ReplicaDatabase>> Replica::Await(uint64_t record,
                                                                 KeepWaiting keep_waiting) {
-  Want(record);
   const Millis deadline = SteadyNow() + kLongestCatchUp;
+  const auto is_applied = [&] {
+    return record == 0 ||
+           (applied_ >= record && tail_.epoch().value_or(UINT64_MAX) == checked_epoch_);
+  };
   std::unique_lock lock(mutex_);
-  while (serving_ && applied_ < record) {
+  while (serving_ && !is_applied()) {
     if (SteadyNow() >= deadline) {
-      RETURN_IF_ERROR(WithContext(error_, LogName(setup_.log)));
-      return Unavailable("{} is still {} records behind its log after {}", LogName(setup_.log),
-                         record - applied_, FormatDuration(kLongestCatchUp));
+      RETURN_IF_ERROR(WithContext(error_, setup_.name));
+      return Unavailable("{} is still at record {} of {} after {}", setup_.name, applied_.load(),
+                         record, FormatDuration(kLongestCatchUp));
     }
-    progressed_.wait_for(lock, std::chrono::milliseconds(50));
     lock.unlock();
-    RETURN_IF_ERROR(keep_waiting());
+    const bool has_arrived = tail_.Await(record, kAwaitSlice);
+    const bool reached = has_arrived && TryToReach(record);
+    if (!reached) RETURN_IF_ERROR(keep_waiting());
     lock.lock();
+    if (reached || !has_arrived) continue;
+    if (error_.ok()) wakeup_.Wake();
+    progressed_.wait_for(lock, std::chrono::milliseconds(kAwaitSlice));
   }
   if (serving_) return database_;
-  return Unavailable("{} is not served yet{}{}", LogName(setup_.log), error_.ok() ? "" : ": ",
+  return Unavailable("{} is not served yet{}{}", setup_.name, error_.ok() ? "" : ": ",
                      Message(error_));
+}
+
+absl::StatusOr<uint64_t> Replica::Checkpoint(uint64_t record, const std::filesystem::path& folder,
+                                             KeepWaiting keep_waiting) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<ReplicaDatabase> database, Await(record, keep_waiting));
+  ++checkpoints_;
+  const absl::Cleanup done = [this] { --checkpoints_; };
+  // The checkpoint has all records up to here. Any later ones are applied again, which is harmless.
+  const uint64_t position = stored_;
+  RETURN_IF_ERROR(database->Checkpoint(folder));
+  return position;
 }
 
 wire::Heartbeat::Copy Replica::Progress() const {

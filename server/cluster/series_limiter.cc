@@ -13,7 +13,7 @@
 #include "base/status.h"
 #include "base/wakeup.h"
 #include "server/cluster/fan_out.h"
-#include "server/cluster/partition.h"
+#include "server/cluster/record_builder.h"
 #include "storage/cardinality/refusal_record.h"
 
 namespace tocsin::server::cluster {
@@ -78,10 +78,11 @@ absl::StatusOr<ActiveAnswer> AskIfActive(const ClusterContext& context, std::str
   constexpr size_t kBytesAtOnce = size_t{4} << 20;
   ActiveAnswer answer = {std::vector<bool>(series.size()), 0,
                          std::vector<size_t>(context.partitions)};
+  ASSIGN_OR_RETURN(const uint64_t position, context.appender.Barrier());
   for (size_t next = 0; next < series.size();) {
     wire::PeerRequest::Read read;
     read.set_kind(wire::PeerRequest::Read::ACTIVE);
-    read.set_with_usage(true);
+    read.set_position(position);
     read.mutable_selection()->set_workspace(std::string(workspace));
     std::map<int, std::vector<size_t>> places;  // by partition
     for (size_t bytes = 0; next < series.size() && bytes < kBytesAtOnce; ++next) {
@@ -100,7 +101,6 @@ absl::StatusOr<ActiveAnswer> AskIfActive(const ClusterContext& context, std::str
       ByteReader in(data);
       for (const size_t place : places[partition]) answer.active[place] = in.Byte() != 0;
       if (!in.ok()) return Internal("an owner answered for other series");
-      // An older owner sends no usage, which reads as 0.
       answer.series_in_workspace += in.Varint();
       answer.bytes_by_partition[partition] = in.Varint();
     }

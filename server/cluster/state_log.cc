@@ -59,8 +59,9 @@ uint64_t StateDatabase::NextVersion() {
   return ++last;
 }
 
-absl::StatusOr<bool> StateDatabase::Apply(std::string_view record) {
-  ByteReader in(record);
+absl::StatusOr<bool> StateDatabase::Apply(const StreamRecord& record) {
+  if (record.data.empty()) return unfinished_.empty();
+  ByteReader in(record.data);
   const uint8_t flags = in.Byte();
   term_ = in.Fixed64();
   // What a leader left unfinished was never acknowledged.
@@ -79,7 +80,7 @@ absl::StatusOr<bool> StateDatabase::Apply(std::string_view record) {
 }
 
 LeaderState::LeaderState(Logs& logs, Replica& replica)
-    : logs_(logs), replica_(replica), term_(ByteReader(RandomId()).Fixed64()) {}
+    : logs_(logs), replica_(replica), term_(RandomNumber()) {}
 
 absl::StatusOr<std::shared_ptr<LeaderState>> LeaderState::TakeOver(Logs& logs, Replica& replica) {
   std::shared_ptr<LeaderState> state(new LeaderState(logs, replica));
@@ -130,9 +131,8 @@ absl::Status LeaderState::AppendFenced(const std::string& record, Millis deadlin
     absl::Status status = logs_.Append({{kStateLog, record, last_}}).front().status();
     if (absl::IsAborted(status)) {
       // The conflicting record may be this node's own earlier try, whose reply was lost.
-      const auto next = logs_.Read(kStateLog, last_ + 1, 1);
-      if (next.ok() && !next->empty()) {
-        if (next->front() != record) return Unavailable("another node has taken the lead");
+      if (const auto next = logs_.Get(kStateLog, last_ + 1); next.ok()) {
+        if (*next != record) return Unavailable("another node has taken the lead");
         status = absl::OkStatus();
       }
     }

@@ -29,7 +29,7 @@ class StateDatabase final : public ReplicaDatabase {
   // Of the latest record.
   uint64_t term() const { return term_; }
 
-  absl::StatusOr<bool> Apply(std::string_view record) override;
+  absl::StatusOr<bool> Apply(const StreamRecord& record) override;
   absl::Status Sync() override { return absl::OkStatus(); }  // each commit is synced
   absl::Status Checkpoint(const std::filesystem::path& folder) override {
     return store_->Checkpoint(folder);

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import time
 
 import pytest
 
@@ -71,17 +72,13 @@ def test_a_log_is_kept_for_an_owner_that_is_away(cluster):
     with cluster.under_load() as load:
         away, other = cluster.owners(0)
         away.kill()
-        owned = [any(o["node"] == away.name for o in each["owners"]) for each in cluster.status(other)["partitions"]]
-        unowned = owned.index(False)
 
-        def log(partition: int, end: str) -> int:
-            return int(cluster.status(other)["partitions"][partition][end])
+        def log(end: str) -> int:
+            return int(cluster.status(other)["partitions"][0][end])
 
-        missed = log(0, "last_record") + 1
-        for _ in range(2):  # rounds of trimming, as another partition shows
-            mark = log(unowned, "last_record")
-            wait_until(lambda: log(unowned, "first_record") > mark, "another log to be trimmed", SLOW)
-        assert log(0, "first_record") <= missed <= log(0, "last_record")
+        missed = log("last_record") + 1
+        time.sleep(11)  # two rounds of trimming
+        assert log("first_record") <= missed <= log("last_record")
 
         # With its peer dead, it has only its own folder and the log to go by.
         other.kill()
@@ -106,3 +103,28 @@ def test_a_node_that_is_away_is_replaced_early_rather_than_let_a_log_fill(tmp_pa
         cluster.start()
         for asked in cluster.nodes:
             assert asked.values("sum(count_over_time(noise[1h]))") == [12 * 2500 * 40]
+
+
+def test_queries_rules_and_deletions_go_on_while_the_log_is_full(tmp_path):
+    with LoadedCluster(tmp_path, slow_for="15s", log_size="2MB") as cluster:
+        cluster.start(nodes=2)
+        node = cluster.leader()
+        (away,) = cluster.but(node)
+        away.kill()
+        pending = cluster.hold_alerts(slow=True)
+        began = now_ms() - 1_000_000
+        for stored in range(100):
+            times = range(began + 2500 * stored, began + 2500 * (stored + 1))
+            series = [({"__name__": "noise", "n": str(n)}, [(t, random.random()) for t in times]) for n in range(10)]
+            if not attempt_write(node, remote_write.encode_v1(series)):
+                break
+        refusal = node.post("/api/v1/import/prometheus", data="refused 1")
+        assert refusal.status_code == 503 and "the log is full" in refusal.text
+
+        assert node.values("sum(count_over_time(noise[1h]))") == [stored * 2500 * 10]
+        wait_until(lambda: all(map(cluster.notices.told, pending)), "the pending alerts to be told", SLOW)
+        assert node.post("/api/v1/admin/tsdb/delete_series", params={"match[]": 'noise{n="0"}'}).status_code == 204
+        cluster.start(nodes=2)
+        wait_until(lambda: node.post("/api/v1/import/prometheus", data="taken 1").ok, "room in the log", SLOW)
+        node.kill()
+        assert away.values("sum(count_over_time(noise[1h]))") == [stored * 2500 * 9]

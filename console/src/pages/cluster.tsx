@@ -125,13 +125,6 @@ const PARTITION_COLUMNS: Column<Partition>[] = [
     sort: ({ owners }) => worstLag(owners),
     cell: ({ owners }) => formatValue(worstLag(owners)),
   },
-  {
-    title: "Log",
-    numeric: true,
-    wide: true,
-    sort: (partition) => Number(partition.log_bytes),
-    cell: (partition) => formatValue(Number(partition.log_bytes), "bytes"),
-  },
 ];
 
 function Cluster({ status, reload }: { status: ClusterStatus; reload: () => void }) {
@@ -140,6 +133,7 @@ function Cluster({ status, reload }: { status: ClusterStatus; reload: () => void
   const leader = nodes.find((node) => node.leader)?.name;
   const served = partitions.filter((partition) => copiesServing(partition) > 0).length;
   const alone = partitions.filter((partition) => copiesServing(partition) === 1).length;
+  const logBytes = Number(partitions[0]?.log_bytes ?? 0); // they share the log
   return (
     <div class="stack">
       {status.problems.map((problem) => (
@@ -169,7 +163,7 @@ function Cluster({ status, reload }: { status: ClusterStatus; reload: () => void
         <Stat
           label="Largest lag"
           value={formatValue(worstLag(partitions.flatMap((partition) => partition.owners)))}
-          detail="records not yet applied"
+          detail={`records not yet applied; the log holds ${formatValue(logBytes, "bytes")}`}
         />
       </div>
       <Card flush title="Nodes">

@@ -5,7 +5,10 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <chrono>
+#include <condition_variable>
 #include <map>
+#include <memory>
 #include <mutex>
 
 #include "base/status.h"
@@ -21,6 +24,7 @@ class FakeNats final : public Nats {
     uint64_t last = 0;
     bool reachable = true;
     int replies_to_lose = 0;  // of appends that succeed
+    int barriers = 0;
   };
 
   // A key expires when a test erases it.
@@ -31,7 +35,7 @@ class FakeNats final : public Nats {
   };
 
   template <typename Work>
-  auto With(const Work& work, const std::string& stream = "test_partition_0") {
+  auto With(const Work& work, const std::string& stream = "test_samples") {
     const std::lock_guard lock(mutex_);
     return work(streams_[stream]);
   }
@@ -39,6 +43,11 @@ class FakeNats final : public Nats {
   Keys& bucket(const std::string& name) { return buckets_[name]; }
 
   absl::Status Health() const override { return absl::OkStatus(); }
+  absl::StatusOr<std::unique_ptr<StreamReader>> OpenReader(const std::string& stream,
+                                                           uint64_t first) override {
+    return std::make_unique<Reader>(*this, stream, first);
+  }
+  absl::Status CloseStream(const std::string&) override { return absl::OkStatus(); }
   absl::Status EnsureStream(const StreamSettings&) override { return absl::OkStatus(); }
 
   absl::StatusOr<BucketEntry> Get(const BucketKey& key) override {
@@ -60,10 +69,34 @@ class FakeNats final : public Nats {
     const std::lock_guard lock(mutex_);
     std::vector<absl::StatusOr<std::string>> replies;
     for (const NatsRequest& request : requests) replies.push_back(Answer(request));
+    appended_.notify_all();
     return replies;
   }
 
  private:
+  class Reader final : public StreamReader {
+   public:
+    Reader(FakeNats& nats, std::string stream, uint64_t first)
+        : nats_(nats), stream_(std::move(stream)), next_(first) {}
+
+    absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout) override {
+      std::unique_lock lock(nats_.mutex_);
+      const Stream& stream = nats_.streams_[stream_];
+      nats_.appended_.wait_for(lock, std::chrono::milliseconds(std::min<Millis>(timeout, 20)),
+                               [&] { return stream.last >= next_; });
+      if (!stream.reachable) return Unavailable("no NATS broker can be reached");
+      if (stream.last < next_) return std::nullopt;
+      if (!stream.records.contains(next_)) return NotFound("it is trimmed");
+      ++next_;
+      return StreamRecord{next_ - 1, stream.records.at(next_ - 1)};
+    }
+
+   private:
+    FakeNats& nats_;
+    const std::string stream_;
+    uint64_t next_;
+  };
+
   absl::StatusOr<std::string> Answer(const NatsRequest& request) {
     const bool is_append = !request.subject.starts_with("$JS.API.");
     std::string name =
@@ -77,6 +110,7 @@ class FakeNats final : public Nats {
         return R"({"error":{"err_code":10071,"description":"wrong last sequence"}})";
       }
       records[++stream.last] = request.data;
+      stream.barriers += request.data.empty() ? 1 : 0;
       if (stream.replies_to_lose > 0) {
         --stream.replies_to_lose;
         return Unavailable("the request timed out");
@@ -96,15 +130,14 @@ class FakeNats final : public Nats {
 
   static std::string Info(const Stream& stream) {
     const uint64_t first = stream.records.empty() ? 0 : stream.records.begin()->first;
-    std::vector<std::string> holes;
-    for (uint64_t number = first + 1; number <= stream.last; ++number) {
-      if (!stream.records.contains(number)) holes.push_back(std::to_string(number));
-    }
-    return fmt::format(R"({{"state":{{"first_seq":{},"last_seq":{},"bytes":0,"deleted":[{}]}}}})",
-                       first, stream.last, Join(holes, ","));
+    size_t bytes = 0;
+    for (const auto& [number, record] : stream.records) bytes += record.size();
+    return fmt::format(R"({{"state":{{"first_seq":{},"last_seq":{},"bytes":{}}}}})", first,
+                       stream.last, bytes);
   }
 
   std::mutex mutex_;
+  std::condition_variable appended_;
   std::map<std::string, Stream> streams_;
   std::map<std::string, Keys> buckets_;
   simdjson::dom::parser parser_;

@@ -1,6 +1,7 @@
 #include "server/cluster/fan_out.h"
 
 #include "server/cluster/cluster_store.h"
+#include "server/cluster/local_reads.h"
 #include "tests/server/cluster/test_node.h"
 
 namespace tocsin::server::cluster {
@@ -36,15 +37,7 @@ class FanOutTest : public TwoNodesTest {
 
   // Answers from the partitions of "a".
   absl::Status Answer(const wire::PeerRequest& request, PieceSink send) {
-    for (const int partition : request.read().partitions()) {
-      ASSIGN_OR_RETURN(const auto store,
-                       a_.replicas.AwaitCurrent({&partition, 1}, WaitUntilDone)[0]);
-      UnlimitedBudget budget;
-      PieceWriter out(partition, send);
-      RETURN_IF_ERROR(ReadPartition(a_.engine, *store, request.read(), budget, out));
-      RETURN_IF_ERROR(out.Finish());
-    }
-    return absl::OkStatus();
+    return AnswerRead(a_.context, request.read(), [] { return false; }, send);
   }
   void LetAnswer(const std::string& node) {
     c_.peers.handlers[node] = [this](const wire::PeerRequest& request, PieceSink send) {
@@ -70,21 +63,63 @@ TEST_F(FanOutTest, ReadsEveryAcknowledgedWriteLocallyAndFromAPeer) {
   EXPECT_THAT(store_.LabelNames({}, budget).value(), testing::ElementsAre("__name__", "n"));
 }
 
-TEST_F(FanOutTest, RefusesHistogramsUntilEveryNodeCanStoreThem) {
-  const std::vector<LabelledSample> samples = {
-      {Labels{{"__name__", "latency"}}, {kDay, 0}, std::make_shared<Histogram>()},
-      {Labels{{"__name__", "requests"}}, {kDay, 1}}};
-  const auto write_after_heartbeat = [&] {
-    b_.Renew(false, 1);
-    c_.Renew(false, 1);
-    return store_.Write(kDefaultWorkspace, samples).value();
+TEST_F(FanOutTest, AQueryAndACheckOfAGroupEachTakeOneBarrier) {
+  LetAnswer("a");
+  const auto barriers = [&] { return nats_.With([](auto& stream) { return stream.barriers; }); };
+  const auto value = [&](std::string_view text, const query::Request& request) {
+    return c_.engine.Query(store_, text, request).value().series.at(0).value();
   };
-  b_.heartbeat.set_version("0.2.0");
-  const WriteResult result = write_after_heartbeat();
-  EXPECT_EQ(result.written, 1U);
-  EXPECT_THAT(result.reasons, testing::ElementsAre(testing::HasSubstr("node b cannot store")));
-  b_.heartbeat.set_stores_histograms(true);
-  EXPECT_EQ(write_after_heartbeat().written, 2U);
+  query::Request request = {.timing = query::Timing::Instant(kDay)};
+  EXPECT_EQ(value("sum(up) + count(up + up)", request), 3 * kSeries);
+  EXPECT_EQ(barriers(), 1);
+
+  request.origin = "group";
+  EXPECT_EQ(value("count(up)", request), kSeries);
+  const LabelledSample recorded = {Labels{{"__name__", "recorded"}}, {kDay, 7}};
+  ASSERT_OK(store_.Write(kDefaultWorkspace, {&recorded, 1}));
+  EXPECT_EQ(value("recorded", request), 7);
+  EXPECT_EQ(barriers(), 2);
+
+  // The next check sees what came through another node.
+  const LabelledSample other = {Labels{{"__name__", "other"}}, {kDay, 8}};
+  ASSERT_OK(ClusterStore(b_.context, {}, b_.clock).Write(kDefaultWorkspace, {&other, 1}));
+  request.timing = query::Timing::Instant(kDay + 1);
+  EXPECT_EQ(value("other", request), 8);
+}
+
+TEST_F(FanOutTest, SendsLabelsOnlyUntilARecordWithThemIsAcknowledged) {
+  LetAnswer("a");
+  const LabelledSample sample = {Labels{{"__name__", "unrepeatable"}}, {kDay, 1}};
+  const auto write_has_labels = [&](bool is_acknowledged) {
+    nats_.With([&](auto& stream) { stream.replies_to_lose = is_acknowledged ? 0 : 1; });
+    EXPECT_EQ(store_.Write(kDefaultWorkspace, {&sample, 1}).ok(), is_acknowledged);
+    return nats_.With([](auto& stream) {
+      return stream.records.at(stream.last).find("unrepeatable") != std::string::npos;
+    });
+  };
+  EXPECT_TRUE(write_has_labels(false));
+  EXPECT_TRUE(write_has_labels(true));
+  EXPECT_FALSE(write_has_labels(true));
+  EXPECT_EQ(CountSeries(store_).value(), kSeries + 1);
+}
+
+TEST_F(FanOutTest, AWriteThatComesAfterTheEndOfItsDictionaryIsSentAgain) {
+  LetAnswer("a");
+  nats_.With([](FakeNats::Stream& stream) {
+    for (int i = 0; i < 21'000; ++i) stream.records[++stream.last] = "";
+  });
+  const LabelledSample sample = {Labels{{"__name__", "up"}, {"n", "0"}}, {kDay, 102}};
+  ASSERT_OK(store_.Write(kDefaultWorkspace, {&sample, 1}));
+  ASSERT_OK_AND_ASSIGN(
+      const query::Result result,
+      c_.engine.Query(store_, "max(up)", {.timing = query::Timing::Instant(kDay)}));
+  EXPECT_EQ(result.series.at(0).value(), 102);
+}
+
+TEST_F(FanOutTest, AFullLogRefusesSamplesButNoBarrier) {
+  LogAppender small(c_.logs, 10);
+  EXPECT_THAT(small.CheckRoom(), FailsWith("the log is full"));
+  EXPECT_OK(small.Barrier());
 }
 
 TEST_F(FanOutTest, PushesAnAggregationDown) {
@@ -101,12 +136,12 @@ TEST_F(FanOutTest, PushesAnAggregationDown) {
 
 TEST_F(FanOutTest, DropsAnUnfinishedAnswerAndAsksTheOtherOwner) {
   AddOwner("b");
-  LetAnswer("a");
+  LetAnswer("b");
   int asked = 0;
-  c_.peers.handlers["b"] = [&](const wire::PeerRequest& request, PieceSink send) -> absl::Status {
+  c_.peers.handlers["a"] = [&](const wire::PeerRequest& request, PieceSink send) -> absl::Status {
     ++asked;
     RETURN_IF_ERROR(Answer(request, [&](wire::Piece piece) {
-      piece.set_ends_message(false);
+      for (wire::Piece& inner : *piece.mutable_pieces()) inner.set_ends_message(false);
       return send(piece);
     }));
     return Unavailable("it has lost its lease");
@@ -124,8 +159,8 @@ TEST_F(FanOutTest, FailsWithEveryCauseWhenNoOwnerAnswers) {
 
 TEST_F(FanOutTest, DoesNotRetryAQueryThatPassesALimit) {
   AddOwner("b");
-  LetAnswer("a");
-  c_.peers.handlers["b"] = [](const wire::PeerRequest&, PieceSink) {
+  LetAnswer("b");
+  c_.peers.handlers["a"] = [](const wire::PeerRequest&, PieceSink) {
     return absl::ResourceExhaustedError("too much memory");
   };
   EXPECT_THAT(CountSeries(store_), FailsWith("too much memory"));

@@ -1,11 +1,12 @@
 #include <gmock/gmock.h>
 
 #include <deque>
+#include <future>
 
-#include "server/cluster/messages.h"
 #include "server/cluster/partition.h"
+#include "server/cluster/record_builder.h"
 #include "storage/memory_source.h"
-#include "storage/mixed_columns.h"
+#include "tests/server/cluster/test_node.h"
 #include "tests/storage/store_fixture.h"
 
 namespace tocsin::server::cluster {
@@ -18,130 +19,153 @@ TEST(PartitionOfTest, IgnoresTheMetricNameAndNeverChanges) {
   EXPECT_EQ(PartitionOf("default", card, 1024), 910);
 }
 
-TEST(RecordMakerTest, SplitsWhatNoMessageHoldsAndReplayingChangesNothing) {
+// One partition, and the log that it has been given.
+class PartitionLogTest : public testing::Test {
+ protected:
+  static constexpr DictionaryId kDictionary = {.random = 1, .last_record = 100};
+
+  void Open(std::string_view name = "series") {
+    database_.reset();
+    database_ =
+        PartitionDatabase::Open(0, scratch_.path() / name, {.replica = true}, clock_).value();
+  }
+  void SetUp() override { Open(); }
+  Store& store() { return *PartitionDatabase::StoreOf(database_); }
+
+  absl::Status ApplyFrom(size_t index) {
+    for (; index < log_.size(); ++index) RETURN_IF_ERROR(database_->Apply(log_[index]).status());
+    return database_->Flush();
+  }
+  absl::Status Append(RecordBuilder& records) {
+    const size_t first = log_.size();
+    for (std::string& record : records.Take()) log_.push_back({log_.size() + 1, std::move(record)});
+    return ApplyFrom(first);
+  }
+  // `series` is a Reference or a NewSeries.
+  template <typename Series>
+  absl::Status Write(Series series, Sample sample, DictionaryId dictionary = kDictionary) {
+    RecordBuilder records("default", 1, dictionary);
+    records.AddSample(series, sample, nullptr);
+    return Append(records);
+  }
+  absl::Status Delete(const Selection& selection) {
+    RecordBuilder records("", 1);
+    records.AddDeletion(selection);
+    return Append(records);
+  }
+  void AwaitDeletions() {
+    WaitFor([&] { return !PartitionDatabase::DeletionsOf(*database_).IsPending(); });
+  }
+
+  const Labels labels_ = {{"__name__", "noise"}, {"long", std::string(1000, 'x')}};
+  const ScratchFolder scratch_;
+  const ManualClock clock_{kDay};
+  std::shared_ptr<PartitionDatabase> database_;
+  std::vector<StreamRecord> log_;
+};
+
+TEST_F(PartitionLogTest, SplitsWhatNoMessageHoldsAndReplayingChangesNothing) {
   std::mt19937_64 random = SeededRandom();
-  const ScratchFolder scratch;
-  const ManualClock clock(kDay);
-  const auto database = std::make_shared<PartitionDatabase>(
-      Store::Open(scratch.path() / "series", {.replica = true}, clock).value());
-
-  const Labels noise = {{"__name__", "noise"}};
   SampleColumns written;
-  std::vector<Sample> samples;
-  for (Millis time = 0; time < 120'000; ++time) {
-    written.Append(samples.emplace_back(Sample{time, std::bit_cast<double>(random())}));
+  RecordBuilder records("default", 1, kDictionary);
+  NewSeries series = {labels_};
+  for (Millis time = 0; time < 100'000; ++time) {
+    const Sample sample = {time, std::bit_cast<double>(random())};
+    written.Append(sample);
+    records.AddSample(series, sample, nullptr);
   }
-  RecordBuilder maker("default", 1);
-  maker.AddSamples(noise, samples);
-  std::vector<LogEntry> log = maker.Take();
-  EXPECT_GT(log.size(), 1U);
-  RecordBuilder deletion("", 1);
-  deletion.AddDeletion({.min_time = 1000});
-  log.push_back(deletion.Take().front());
+  ASSERT_OK(Append(records));
+  EXPECT_GT(log_.size(), 1U);
+  for (const StreamRecord& record : log_) EXPECT_LT(record.data.size(), 1'000'000U);
+  const StreamRecord last_of_request = log_.back();
+  ASSERT_OK(Delete({.min_time = 1000}));
   written.Resize(1000);
-
   for (int pass = 0; pass < 2; ++pass) {
-    for (const LogEntry& entry : log) {
-      EXPECT_LT(entry.record.size(), 1'000'000U);
-      ASSERT_OK(database->Apply(entry.record));
+    if (pass > 0) {
+      ASSERT_OK(ApplyFrom(0));
     }
-    EXPECT_EQ(ReadAll(*PartitionDatabase::StoreOf(database)),
-              OneSeries(noise, written.times, written.values));
+    AwaitDeletions();
+    EXPECT_EQ(ReadAll(store()), OneSeries(labels_, written.times, written.values));
   }
-  EXPECT_THAT(database->Apply("no record"), FailsWith("cannot be read"));
+  EXPECT_THAT(database_->Apply({1, "no record"}), FailsWith("cannot be read"));
+
+  Open("without the earlier records");
+  EXPECT_OK(database_->Apply(last_of_request));
 }
 
-TEST(RecordMakerTest, CarriesHistogramsInTheirOrderAmongFloats) {
+TEST_F(PartitionLogTest, CarriesHistogramsInTheirOrderAmongFloats) {
   std::mt19937_64 random = SeededRandom();
-  const ScratchFolder scratch;
-  const ManualClock clock(kDay);
-  const auto database = std::make_shared<PartitionDatabase>(
-      Store::Open(scratch.path() / "series", {.replica = true}, clock).value());
-
-  const Labels labels = {{"__name__", "latency"}, {"long", std::string(1000, 'x')}};
-  RandomHistograms series(random, 100);
+  RandomHistograms histograms(random, 100);
   std::deque<Histogram> kept;
-  std::vector<Sample> samples;
-  std::vector<const Histogram*> histograms;
+  RecordBuilder records("default", 1, kDictionary);
+  NewSeries series = {labels_};
   MemorySource model;
   for (Millis i = 0; i < 2000; ++i) {
     const bool is_float = random() % 3 == 0;
-    samples.push_back({i / 2, 1});
-    histograms.push_back(is_float ? nullptr : &kept.emplace_back(series.Next()));
-    model.Add("default", is_float ? LabelledSample{labels, samples.back()}
-                                  : SampleOf(labels, i / 2, kept.back()));
+    const Sample sample = {i / 2, 1};
+    records.AddSample(series, sample, is_float ? nullptr : &kept.emplace_back(histograms.Next()));
+    model.Add("default",
+              is_float ? LabelledSample{labels_, sample} : SampleOf(labels_, i / 2, kept.back()));
   }
-  RecordBuilder maker("default", 1);
-  maker.AddSamples(labels, samples, histograms);
-  const std::vector<LogEntry> log = maker.Take();
-  EXPECT_GT(log.size(), 1U);
-  for (const LogEntry& entry : log) ASSERT_OK(database->Apply(entry.record));
-  EXPECT_EQ(ReadAll(*PartitionDatabase::StoreOf(database)), ReadAll(model));
+  ASSERT_OK(Append(records));
+  EXPECT_EQ(ReadAll(store()), ReadAll(model));
 }
 
-TEST(EvaluationTest, KeepsWhoAsksApartFromWhatIsRead) {
-  const query::Requester requester = {.workspace = "ops", .rule_group = "g"};
-  const query::PartRequest sent = {
-      .request = {.workspace = "team", .read = {.requester = requester}}};
-  const query::Request received = FromWire(ToWire(sent)).request;
-  EXPECT_EQ(received.workspace, "team");
-  EXPECT_EQ(received.read.requester, requester);
+TEST_F(PartitionLogTest, ResolvesAReferenceAfterARestartAndInACheckpoint) {
+  ASSERT_OK(Write(NewSeries{labels_, {0, 1000}}, {1, 1}));
+  ASSERT_OK(store().Flush());
+  Open();
+  ASSERT_OK(Write(Reference{0, 1000}, {2, 2}));
+  ASSERT_OK(database_->Checkpoint(scratch_.path() / "copy"));
+  Open("copy");
+  ASSERT_OK(Write(Reference{0, 1000}, {3, 3}));
+  EXPECT_EQ(ReadAll(store()), OneSeries(labels_, {1, 2, 3}, {1, 2, 3}));
+  EXPECT_THAT(Write(Reference{0, 1001}, {4, 4}), FailsWith("whose definition"));
 }
 
-TEST(PieceWriterTest, CarriesSeriesOfOneTimesButOtherKinds) {
-  std::mt19937_64 random = SeededRandom();
-  std::vector<wire::Piece> pieces;
-  const auto keep = [&](const wire::Piece& piece) {
-    pieces.push_back(piece);
-    return absl::OkStatus();
-  };
-  PieceWriter out(0, keep);
-  RandomHistograms series(random, 100);
-  std::vector<MixedColumns> sent;
-  for (const uint64_t share : {0, 10, 0, 5, 10, 0}) {
-    MixedColumns& columns = sent.emplace_back();
-    for (Millis time = 0; time < 600; ++time) {
-      columns.Write({time, 1},
-                    random() % 10 < share ? std::make_shared<Histogram>(series.Next()) : nullptr);
-    }
-    ASSERT_OK(out.AddSeries({{"i", std::to_string(sent.size())}}, columns.span()));
-  }
-  ASSERT_OK(out.Finish());
-
-  ASSERT_OK_AND_ASSIGN(const auto set, SeriesFromWire(pieces));
-  EXPECT_TRUE(set->may_have_histograms());
-  const auto reader = set->NewReader();
-  for (size_t i = 0; i < sent.size(); ++i) {
-    EXPECT_EQ(BitsOrHashes(reader->Read(i).value()), BitsOrHashes(sent[i].span()));
-  }
+TEST_F(PartitionLogTest, ForgetsADictionaryAtItsEndAndKeepsTheOthers) {
+  const DictionaryId brief = {.random = 2, .last_record = 2};
+  ASSERT_OK(Write(NewSeries{labels_}, {1, 1}));
+  ASSERT_OK(Write(NewSeries{labels_}, {2, 2}, brief));
+  ASSERT_OK(database_->NoteStored(2));
+  ASSERT_OK(Write(Reference{}, {3, 3}, brief));
+  Open();
+  ASSERT_OK(Write(Reference{}, {4, 4}));
+  EXPECT_EQ(ReadAll(store()), OneSeries(labels_, {1, 2, 4}, {1, 2, 4}));
+  EXPECT_THAT(Write(Reference{}, {5, 5}, {.random = 2, .last_record = 100}),
+              FailsWith("whose definition"));
 }
 
-TEST(PieceWriterTest, CarriesEveryBitOfSeriesThatShareTheirTimes) {
-  std::mt19937_64 random = SeededRandom();
-  std::vector<wire::Piece> pieces;
-  const auto keep = [&](const wire::Piece& piece) {
-    pieces.push_back(piece);
-    return absl::OkStatus();
-  };
-  PieceWriter out(0, keep);
-  std::vector<SampleColumns> sent(60);
-  for (size_t i = 0; i < sent.size(); ++i) {
-    for (Millis time = 0; time < (i % 7 == 0 ? 1 : 3000); ++time) {
-      sent[i].Append({time * 15, std::bit_cast<double>(random())});
-    }
-    ASSERT_OK(out.AddSeries({{"i", std::to_string(i)}}, sent[i].span()));
-  }
-  ASSERT_OK(out.Finish());
-  EXPECT_GT(pieces.size(), 1U);
+TEST_F(PartitionLogTest, TheLogGoesOnDuringADeletionAndLaterWritesStay) {
+  ASSERT_OK(Write(NewSeries{labels_}, {1, 1}));
+  // The store does one deletion at a time, so this one holds up those of the log.
+  std::promise<void> holding;
+  std::promise<void> release;
+  std::future<absl::Status> held = std::async(std::launch::async, [&] {
+    return store().DeleteWithCutoff({}, [&] {
+      holding.set_value();
+      release.get_future().wait();
+      return absl::OkStatus();
+    });
+  });
+  holding.get_future().wait();
 
-  ASSERT_OK_AND_ASSIGN(const auto set, SeriesFromWire(pieces));
-  ASSERT_EQ(set->size(), sent.size());
-  const auto reader = set->NewReader();
-  for (size_t i = 0; i < sent.size(); ++i) {
-    const SampleSpan read = reader->Read(i).value();
-    EXPECT_TRUE(std::ranges::equal(read.times, sent[i].times));
-    EXPECT_EQ(BitsOf(read.values), BitsOf(sent[i].values));
-  }
+  EXPECT_OK(Delete({}));
+  EXPECT_OK(Write(Reference{}, {2, 2}));
+  EXPECT_OK(Write(Reference{}, {5, 5}));
+  EXPECT_OK(Delete({.max_time = 4}));
+  EXPECT_OK(Write(Reference{}, {3, 3}));
+  EXPECT_EQ(ReadAll(store()), OneSeries(labels_, {1, 2, 3, 5}, {1, 2, 3, 5}));
+  EXPECT_FALSE(database_->Apply({log_.size() + 1, ""}).value());
+  RecordBuilder done("", 1);
+  done.AddDeletedThrough(2);
+  EXPECT_THAT(Append(done), FailsWith("making up for a deletion"));
+
+  release.set_value();
+  EXPECT_OK(held.get());
+  AwaitDeletions();
+  EXPECT_TRUE(database_->Apply(log_.back()).value());
+  EXPECT_EQ(ReadAll(store()), OneSeries(labels_, {3, 5}, {3, 5}));
 }
 
 }  // namespace

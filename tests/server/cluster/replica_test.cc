@@ -16,8 +16,8 @@ class TextDatabase final : public ReplicaDatabase {
     std::filesystem::create_directories(folder);
   }
 
-  absl::StatusOr<bool> Apply(std::string_view record) override {
-    RETURN_IF_ERROR(WriteFileDurably(file_, ReadFile(file_).value_or("").append(record)));
+  absl::StatusOr<bool> Apply(const StreamRecord& record) override {
+    RETURN_IF_ERROR(WriteFileDurably(file_, ReadFile(file_).value_or("").append(record.data)));
     return true;
   }
   absl::Status Sync() override { return absl::OkStatus(); }
@@ -33,16 +33,19 @@ class LogFollowingTest : public testing::Test {
     const auto open = [this] { return std::make_shared<TextDatabase>(folder_); };
     const auto copy_from_peer = [this](const std::filesystem::path& to,
                                        KeepWaiting) -> absl::StatusOr<uint64_t> {
-      RETURN_IF_ERROR(TextDatabase(to).Apply(peer_is_up_ ? "copy" : "co").status());
+      RETURN_IF_ERROR(TextDatabase(to).Apply({0, peer_is_up_ ? "copy" : "co"}).status());
       if (!peer_is_up_) return Unavailable("the peer has left");
-      return logs_.Extent(0)->last;
+      return logs_.Extent(kSampleLog)->last;
     };
-    replica_.emplace(logs_, ReplicaSetup{0, folder_, open, copy_from_peer});
+    replica_.emplace(logs_, tail_.emplace(logs_, kSampleLog),
+                     ReplicaSetup{"the text", folder_, open, copy_from_peer, apply_old_log_});
   }
 
   // One record for each character; a space is a barrier.
   void Append(std::string_view text) {
-    for (const char c : text) ASSERT_OK(logs_.Append({{0, std::string(c == ' ' ? 0 : 1, c)}})[0]);
+    for (const char c : text) {
+      ASSERT_OK(logs_.Append({{kSampleLog, std::string(c == ' ' ? 0 : 1, c)}})[0]);
+    }
   }
 
   void LoseAllAfter(uint64_t record) {
@@ -59,7 +62,7 @@ class LogFollowingTest : public testing::Test {
   std::string Text() const { return ReadFile(folder_ / "text").value_or(""); }
   std::string TextOnceCaughtUp() {
     WaitFor([&] { return replica_->database() != nullptr && replica_->error().ok(); });
-    EXPECT_OK(replica_->Await(logs_.Extent(0)->last, [] { return absl::OkStatus(); }));
+    EXPECT_OK(replica_->Await(logs_.Extent(kSampleLog)->last, [] { return absl::OkStatus(); }));
     return Text();
   }
 
@@ -68,6 +71,8 @@ class LogFollowingTest : public testing::Test {
   FakeNats nats_;
   Logs logs_{nats_, "test"};
   std::atomic<bool> peer_is_up_ = false;
+  decltype(ReplicaSetup::apply_old_log) apply_old_log_;
+  std::optional<LogTail> tail_;
   std::optional<Replica> replica_;
 };
 
@@ -87,7 +92,7 @@ TEST_F(LogFollowingTest, KeepsItsDataUntilAWholeCopyHasCome) {
   EXPECT_EQ(TextOnceCaughtUp(), "ab");
   replica_.reset();
   Append("cde");
-  ASSERT_OK(logs_.TrimBefore(0, *logs_.Extent(0), 5));
+  ASSERT_OK(logs_.TrimBefore(kSampleLog, *logs_.Extent(kSampleLog), 5));
   Start();
   WaitForError("the peer has left");
   EXPECT_EQ(Text(), "ab");
@@ -125,12 +130,19 @@ TEST_F(LogFollowingTest, ReadsTheRecordsThatTookThePlaceOfLostBarriers) {
   EXPECT_EQ(TextOnceCaughtUp(), "abc");
 }
 
-TEST_F(LogFollowingTest, ALogStartsAfterItsLastGapAndIsTrimmedUpToARecord) {
-  Append(std::string(20, 'a'));
-  nats_.With([](FakeNats::Stream& stream) { stream.records.erase(9); });
-  EXPECT_EQ(logs_.Extent(0)->first, 10U);
-  ASSERT_OK(logs_.TrimBefore(0, *logs_.Extent(0), 15));
-  EXPECT_EQ(logs_.Extent(0)->oldest, 15U);
+TEST_F(LogFollowingTest, FinishesTheOldLogOnceAndThenFollowsTheNewFromItsStart) {
+  ASSERT_OK(TextDatabase(folder_).Apply({1, "0"}));
+  ASSERT_OK(WriteFileDurably(folder_.string() + ".position", "7 5 123\n"));
+  apply_old_log_ = [this](const LogPosition& position, KeepWaiting) {
+    return TextDatabase(folder_).Apply({0, fmt::format("({})", position.record)});
+  };
+  Append("ab");
+  Start();
+  EXPECT_EQ(TextOnceCaughtUp(), "0(7)ab");
+  replica_.reset();
+  Append("c");
+  Start();
+  EXPECT_EQ(TextOnceCaughtUp(), "0(7)abc");
 }
 
 }  // namespace

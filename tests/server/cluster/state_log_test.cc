@@ -60,16 +60,18 @@ TEST_F(StateLogTest, ALargeCommitSpansRecordsAndIsAppliedWholeOrNotAtAll) {
   ASSERT_OK(Put(*state, "large", LargeValue()));
   EXPECT_TRUE(state->Get("large").value() == LargeValue());
   ASSERT_OK(Put(*state, "small", "value"));
-  const std::vector<std::string> records = a_.logs.Read(kStateLog, 1, 10).value();
-  ASSERT_EQ(records.size(), 4);
+  ASSERT_EQ(LastRecord(), 4);
+  const auto record = [&](uint64_t number) {
+    return StreamRecord{number, a_.logs.Get(kStateLog, number).value()};
+  };
 
   // As if the leader had failed between the two records of the large commit.
   StateDatabase copy(NewMemoryKeyValueStore());
-  EXPECT_FALSE(copy.Apply(records[1]).value());
-  EXPECT_TRUE(copy.Apply(records[3]).value());
+  EXPECT_FALSE(copy.Apply(record(2)).value());
+  EXPECT_TRUE(copy.Apply(record(4)).value());
   EXPECT_FALSE(copy.store().Get("large").value().has_value());
   EXPECT_EQ(copy.store().Get("small").value(), "value");
-  EXPECT_THAT(copy.Apply(records[2]), FailsWith("cannot be read"));
+  EXPECT_THAT(copy.Apply(record(3)), FailsWith("cannot be read"));
 }
 
 }  // namespace

@@ -58,13 +58,15 @@ struct TestNode {
   const std::unique_ptr<Membership> membership =
       std::make_unique<Membership>(nats, options, identity);
   Logs logs{nats, options.name};
+  LogAppender appender{logs, options.log_bytes};
   FakePeers peers{*membership};
-  LocalReplicas replicas{logs, peers, *membership, folder, {}, clock};
+  LocalReplicas replicas{logs, appender, peers, *membership, folder, {}, clock};
   const query::Engine engine{};
   std::shared_ptr<LeaderApis> leader_apis;
   const ClusterContext context = {
-      nats,     logs,   *membership,        peers,
-      replicas, engine, options.partitions, [this] { return leader_apis; }};
+      nats, logs, appender, *membership, peers, replicas, engine, options.partitions, [this] {
+        return leader_apis;
+      }};
 };
 
 // The nodes "a" and "b", which have joined and seen each other. Neither leads.

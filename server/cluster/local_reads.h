@@ -1,0 +1,37 @@
+// Answering reads from the partitions that this node owns.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "server/cluster/context.h"
+
+namespace tocsin::server::cluster {
+
+// Partitions that get one answer.
+struct PartitionGroup {
+  std::vector<int> partitions;
+  absl::Status status;                               // why they cannot be read
+  std::vector<std::shared_ptr<const Store>> stores;  // otherwise, one for each
+};
+
+// The read's partitions, once they have reached its position.
+std::vector<PartitionGroup> AwaitGroups(const ClusterContext& context,
+                                        const wire::PeerRequest::Read& read,
+                                        KeepWaiting keep_waiting);
+
+// Answers a read of any kind but AGGREGATE from one partition's store.
+absl::Status ReadPartition(const Store& store, const wire::PeerRequest::Read& read,
+                           ReadBudget& budget, PieceWriter& out);
+
+// Answers another node. A partition that fails does not keep the others from being answered.
+absl::Status AnswerRead(const ClusterContext& context, const wire::PeerRequest::Read& read,
+                        const std::function<bool()>& abandoned, PieceSink send);
+
+// Whether the query itself is the cause, so that another node would fail in the same way.
+bool IsQueryError(const absl::Status& status);
+
+}  // namespace tocsin::server::cluster

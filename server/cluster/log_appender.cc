@@ -1,0 +1,108 @@
+#include "server/cluster/log_appender.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "base/status.h"
+#include "base/wakeup.h"
+
+namespace tocsin::server::cluster {
+namespace {
+
+// While so many shared records await their reply, callers gather in the next.
+constexpr int kMostInFlight = 2;
+// Of one caller, so that the wait for a reply does not depend on the size of the request.
+constexpr size_t kBytesAtOnce = size_t{4} << 20;
+constexpr Millis kMeasureEvery = 500;
+
+}  // namespace
+
+absl::Status LogAppender::CheckRoom() {
+  if (const std::unique_lock lock(measure_mutex_, std::try_to_lock);
+      lock && SteadyNow() - measured_at_ >= kMeasureEvery) {
+    const uint64_t counted = bytes_since_;
+    // Without an answer, it goes on adding to the last one.
+    if (const absl::StatusOr<LogExtent> extent = logs_.Extent(kSampleLog); extent.ok()) {
+      measured_bytes_ = extent->bytes;
+      bytes_since_ -= counted;
+      seen_ = extent->last;
+    }
+    measured_at_ = SteadyNow();
+  }
+  if (measured_bytes_ + bytes_since_ < log_bytes_) return absl::OkStatus();
+  return Unavailable("the log is full (--cluster.log-size), since an owner is away or behind");
+}
+
+absl::StatusOr<uint64_t> LogAppender::Append(std::vector<std::string> records) {
+  uint64_t last = 0;
+  if (records.size() == 1) {
+    ASSIGN_OR_RETURN(last, AppendShared(std::move(records.front())));
+  } else {
+    for (auto next = records.begin(); next != records.end();) {
+      std::vector<LogEntry> some;
+      for (size_t bytes = 0; next != records.end() && bytes < kBytesAtOnce; ++next) {
+        bytes += next->size();
+        some.push_back({kSampleLog, std::move(*next)});
+      }
+      ASSIGN_OR_RETURN(last, Send(std::move(some)));
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  newest_write_ = std::max<uint64_t>(newest_write_, last);
+  return last;
+}
+
+absl::StatusOr<uint64_t> LogAppender::Barrier() {
+  ASSIGN_OR_RETURN(const uint64_t number, AppendShared(""));
+  return number - 1;  // what shares its record was not acknowledged before the call
+}
+
+absl::StatusOr<uint64_t> LogAppender::AppendShared(std::string record) {
+  std::unique_lock lock(mutex_);
+  if (open_ != nullptr && open_->record.size() + record.size() <= kMaxRecordBytes) {
+    const std::shared_ptr<Group> group = open_;
+    group->record += record;
+    group->done.wait(lock, [&] { return group->number.has_value(); });
+    return *group->number;
+  }
+  const std::shared_ptr<Group> group = open_ = std::make_shared<Group>();
+  group->record = std::move(record);
+  // When the brokers are slow, full groups would otherwise queue for ever.
+  may_send_.wait_for(lock, std::chrono::seconds(1), [this] { return in_flight_ < kMostInFlight; });
+  if (open_ == group) open_ = nullptr;
+  ++in_flight_;
+  lock.unlock();
+
+  std::vector<LogEntry> entries;
+  entries.push_back({kSampleLog, std::move(group->record)});
+  absl::StatusOr<uint64_t> number = Send(std::move(entries));
+  lock.lock();
+  --in_flight_;
+  group->number = number;
+  lock.unlock();
+  may_send_.notify_one();
+  group->done.notify_all();
+  return number;
+}
+
+absl::StatusOr<uint64_t> LogAppender::Send(std::vector<LogEntry> entries) {
+  const uint64_t before = newest_;
+  for (const LogEntry& entry : entries) bytes_since_ += entry.record.size();
+  uint64_t last = 0;
+  for (const absl::StatusOr<uint64_t>& number : logs_.Append(std::move(entries))) {
+    RETURN_IF_ERROR(number.status());
+    // A reconnection can do this, and the last write of a sample must come last.
+    if (*number < last) return Unavailable("the brokers have stored the records in another order");
+    last = *number;
+  }
+  const std::lock_guard lock(mutex_);
+  if (last <= before) {
+    newest_ = newest_write_ = last;
+    return Unavailable("the brokers have lost the end of the log of samples");
+  }
+  newest_ = std::max<uint64_t>(newest_, last);
+  return last;
+}
+
+}  // namespace tocsin::server::cluster

@@ -1,0 +1,143 @@
+#include "server/cluster/nats_reader.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <simdjson.h>
+
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/numbers.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "base/wakeup.h"
+#include "server/cluster/identity.h"
+
+namespace tocsin::server::cluster {
+namespace {
+
+// A pull ends after a second or 2 MiB, with a status that shows that the consumer lives. The bytes
+// bound what a backlog can put between a lease's renewal and its reply.
+constexpr std::string_view kPull = R"({"batch":1000000,"max_bytes":2097152,"expires":1000000000})";
+// One that ends exactly at its bytes has no status, so the first silence only leads to another.
+constexpr Millis kLongestSilence = 1300;
+constexpr Millis kCreateTimeout = kSecond;
+
+std::string_view HeaderOf(natsMsg* message, const char* name) {
+  const char* value = nullptr;
+  return natsMsgHeader_Get(message, name, &value) == NATS_OK ? value : "";
+}
+
+// libnats has pull subscriptions, but they give records only once a whole batch has come.
+class PullConsumer final : public StreamReader {
+ public:
+  PullConsumer(Nats& nats, natsConnection* connection, const std::string& stream, uint64_t first)
+      : nats_(nats), connection_(connection), path_(stream + "." + name_), next_(first) {}
+  PullConsumer(const PullConsumer&) = delete;
+  ~PullConsumer() override { natsSubscription_Destroy(subscription_); }
+
+  absl::Status Create(const std::string& stream) {
+    const NatsRequest request = {
+        "$JS.API.CONSUMER.CREATE." + path_,
+        fmt::format(R"({{"stream_name":"{}","config":{{"name":"{}","opt_start_seq":{},)"
+                    R"("deliver_policy":"by_start_sequence","ack_policy":"none","num_replicas":1,)"
+                    R"("mem_storage":true,"inactive_threshold":10000000000}}}})",
+                    stream, name_, next_)};
+    ASSIGN_OR_RETURN(const std::string reply, nats_.RequestAll({&request, 1}, kCreateTimeout)[0]);
+    simdjson::dom::parser parser;
+    if (std::string_view cause;
+        parser.parse(reply)["error"]["description"].get(cause) == simdjson::SUCCESS) {
+      return Unavailable("JetStream makes no consumer: {}", cause);
+    }
+    RETURN_IF_ERROR(
+        Check(natsConnection_SubscribeSync(&subscription_, connection_, inbox_.c_str())));
+    return Pull();
+  }
+
+  absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout) override {
+    for (Millis now = SteadyNow(), deadline = now + timeout; now < deadline; now = SteadyNow()) {
+      natsMsg* message = nullptr;
+      const natsStatus status = natsSubscription_NextMsg(&message, subscription_, deadline - now);
+      if (status == NATS_TIMEOUT) {
+        RETURN_IF_ERROR(CheckSilence());
+        continue;
+      }
+      RETURN_IF_ERROR(Check(status));
+      const absl::Cleanup destroy = [message] { natsMsg_Destroy(message); };
+      heard_at_ = SteadyNow();
+      silent_ = false;
+      ASSIGN_OR_RETURN(std::optional<StreamRecord> record, Take(message));
+      if (record) return record;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static absl::Status Check(natsStatus status) {
+    if (status == NATS_OK) return absl::OkStatus();
+    return Unavailable("cannot read from NATS: {}", natsStatus_GetText(status));
+  }
+
+  absl::Status Pull() {
+    RETURN_IF_ERROR(nats_.Health());
+    heard_at_ = SteadyNow();
+    return Check(natsConnection_PublishRequest(
+        connection_, ("$JS.API.CONSUMER.MSG.NEXT." + path_).c_str(), inbox_.c_str(), kPull.data(),
+        static_cast<int>(kPull.size())));
+  }
+
+  absl::Status CheckSilence() {
+    if (SteadyNow() - heard_at_ < kLongestSilence) return absl::OkStatus();
+    return std::exchange(silent_, true) ? Unavailable("its broker has gone silent") : Pull();
+  }
+
+  absl::StatusOr<std::optional<StreamRecord>> Take(natsMsg* message) {
+    const char* reply = natsMsg_GetReply(message);
+    if (reply == nullptr) {
+      const std::string_view status = HeaderOf(message, "Status");
+      const std::string_view description = HeaderOf(message, "Description");
+      if (status != "408" && description != "Message Size Exceeds MaxBytes") {
+        return Unavailable("its consumer has ended (NATS status {} {})", status, description);
+      }
+      RETURN_IF_ERROR(Pull());
+      return std::nullopt;
+    }
+    // "$JS.ACK", in the long form a domain and an account, then the stream, the consumer, the count
+    // of deliveries, the number in the stream, that in the consumer, and more.
+    const std::vector<std::string_view> tokens = Split(reply, '.');
+    const size_t at = tokens.size() > 9 ? 7 : 5;
+    if (tokens.size() < 9 || ParseInt(tokens[at + 1]) != ++delivered_) {
+      return Unavailable("its consumer has lost its place");
+    }
+    const auto number = static_cast<uint64_t>(ParseInt(tokens[at]).value_or(0));
+    // A broker that is behind starts at its own end.
+    if (number < next_) return std::nullopt;
+    if (number > next_) return NotFound("record {} is trimmed", next_);
+    return StreamRecord{next_++, std::string(std::string_view(natsMsg_GetData(message),
+                                                              natsMsg_GetDataLength(message)))};
+  }
+
+  Nats& nats_;
+  natsConnection* const connection_;
+  const std::string name_ = RandomId();
+  const std::string path_;
+  const std::string inbox_ = "_INBOX." + name_;
+  natsSubscription* subscription_ = nullptr;
+  uint64_t next_;
+  int64_t delivered_ = 0;
+  Millis heard_at_ = 0;
+  bool silent_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<StreamReader>> OpenConsumer(Nats& nats, natsConnection* connection,
+                                                           const std::string& stream,
+                                                           uint64_t first) {
+  auto consumer = std::make_unique<PullConsumer>(nats, connection, stream, first);
+  RETURN_IF_ERROR(consumer->Create(stream));
+  return consumer;
+}
+
+}  // namespace tocsin::server::cluster
