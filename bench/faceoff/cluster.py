@@ -1,5 +1,6 @@
-"""What three nodes and three brokers cost beside a single node. All share this machine, and one node is called."""
+"""What three nodes and three brokers cost beside one server. All share this machine, and one node is called."""
 
+import json
 import statistics
 import sys
 import time
@@ -7,12 +8,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from . import fleet
+from . import fleet, packs
 from .measuring import QUERIES, Figures, Options, Table, percentile, send, time_query
 from .profiles import PROFILES, QUERY_MEAN, Points, agree, points
-from .servers import PEERS, Program, Tocsin, free_address
+from .servers import PEERS, Program, Server, Tocsin, VictoriaMetrics, free_address
 
 SIZE = 3
+ROUND_GPUS = 1000
+INGEST = "Ingest CPU, ns a sample"
 
 
 class Broker(Program):
@@ -23,6 +26,8 @@ class Broker(Program):
     def __init__(self, route: str, routes: Sequence[str]) -> None:
         super().__init__([f"--cluster={route}", f"--routes={','.join(routes)}"])
         self.client_address = free_address()
+        settings = {"jetstream": {"store_dir": str(self.data), "sync_interval": "always"}}
+        (self.home / "nats.conf").write_text(json.dumps(settings))
 
     def arguments(self) -> list[str]:
         return [
@@ -30,8 +35,7 @@ class Broker(Program):
             "--addr=127.0.0.1",
             f"--port={self.client_address.partition(':')[2]}",
             f"--http_port={self.address.partition(':')[2]}",
-            "--jetstream",
-            f"--store_dir={self.data}",
+            "--config=nats.conf",
             "--cluster_name=compare",
         ]
 
@@ -51,36 +55,47 @@ def start_cluster(stack: ExitStack) -> tuple[list[Tocsin], list[Broker]]:
     return nodes, brokers
 
 
-def measure(
-    nodes: Sequence[Tocsin], brokers: Sequence[Broker], load: fleet.Load, start_ms: int, samples: int
-) -> tuple[Figures, list[Points]]:
+def ingest(servers: Sequence[Server], brokers: Sequence[Broker], load: fleet.Load, samples: int) -> Figures:
+    """Includes putting the data into its long-term form."""
+
     def cpu(programs: Sequence[Program]) -> float:
         return sum(program.cpu_seconds() for program in programs) / samples * 1e9
 
-    called = nodes[0]
-    nodes_before, brokers_before = cpu(nodes), cpu(brokers)
-    writes = send(called, load)
-    heap = sum(program.heap_bytes() for program in [*nodes, *brokers])
-    called.settle()
-    of_nodes, of_brokers = cpu(nodes) - nodes_before, cpu(brokers) - brokers_before
-    span = len(load[0]) * fleet.STEP_MS // 1000
-    timed = {name: time_query(called, query, start_ms // 1000, span) for name, query in QUERIES.items()}
-    figures = {
-        "Ingest CPU of the nodes, ns a sample": of_nodes,
-        "Ingest CPU with the brokers, ns a sample": of_nodes + of_brokers,
+    servers_before, brokers_before = cpu(servers), cpu(brokers)
+    writes = send(servers[0], load)
+    heap = sum(program.heap_bytes() for program in [*servers, *brokers])
+    servers[0].settle()
+    of_servers, of_brokers = cpu(servers) - servers_before, cpu(brokers) - brokers_before
+    return {
+        INGEST: of_servers + of_brokers,
+        "Ingest CPU without the brokers, ns a sample": of_servers,
         "A write, median, ms": statistics.median(writes) * 1e3,
         "A write, P99, ms": percentile(writes, 0.99) * 1e3,
         "Heap of all processes after the last write, MB": heap / 1e6,
-        "Disk of the nodes' samples, bytes a sample": (
-            sum(node.own_metric("tocsin_storage_disk_bytes") for node in nodes) / samples
-        ),
-        QUERY_MEAN: statistics.geometric_mean(took for took, _ in timed.values()),
     }
+
+
+def measure(
+    nodes: Sequence[Tocsin], brokers: Sequence[Broker], load: fleet.Load, start_ms: int, samples: int
+) -> tuple[Figures, list[Points]]:
+    figures = ingest(nodes, brokers, load, samples)
+    disk = sum(node.own_metric("tocsin_storage_disk_bytes") for node in nodes)
+    figures["Disk of the nodes, bytes a sample"] = disk / samples
+    span = len(load[0]) * fleet.STEP_MS // 1000
+    timed = {name: time_query(nodes[0], query, start_ms // 1000, span) for name, query in QUERIES.items()}
+    figures[QUERY_MEAN] = statistics.geometric_mean(took for took, _ in timed.values())
     figures |= {f"{name}, ms": took for name, (took, _) in timed.items()}
-    return figures, [points(called, reply) for _, reply in timed.values()]
+    return figures, [points(nodes[0], reply) for _, reply in timed.values()]
+
+
+def pack_round(nodes: Sequence[Tocsin], brokers: Sequence[Broker], seed: int) -> Figures:
+    cpu, took = packs.measure_round(nodes, brokers, ["gpu"], ROUND_GPUS, seed)
+    name = f"A round of the `gpu` pack at {ROUND_GPUS:,} GPUs"
+    return {f"{name}: CPU, ms": cpu * 1e3, f"{name}: time, ms": took * 1e3}
 
 
 def run(options: Options) -> Table:
+    """The one server is a single Tocsin, but for the row that names VictoriaMetrics."""
     machines, scrapes = PROFILES["quick"]
     start_ms = fleet.midnight_ms()
     load = fleet.load(machines, scrapes, options.seed, start_ms)
@@ -91,4 +106,13 @@ def run(options: Options) -> Table:
         single, expected = measure([server], [], load, start_ms, samples)
     if wrong := [name for name, a, b in zip(QUERIES, answers, expected) if not agree(a, b)]:
         sys.exit(f"cluster: these answers differ from a single node's: {', '.join(wrong)}")
-    return {"Three nodes": spread, "One node": single}
+    with ExitStack() as stack:
+        spread |= pack_round(*start_cluster(stack), options.seed)
+    with Tocsin() as server:
+        single |= pack_round([server], [], options.seed)
+    if VictoriaMetrics in options.servers:
+        row = "Ingest CPU beside VictoriaMetrics, ns a sample"
+        spread = {row: spread[INGEST]} | spread
+        with VictoriaMetrics() as peer:
+            single[row] = ingest([peer], [], load, samples)[INGEST]
+    return {"Three nodes": spread, "One server": single}

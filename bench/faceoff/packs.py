@@ -3,13 +3,13 @@
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from . import fleet, wire
 from .measuring import Options, Table
-from .servers import Tocsin
+from .servers import Program, Tocsin
 
 PACKS = ("gpu", "kubernetes")
 CARDS_PER_NODE = 8
@@ -65,25 +65,35 @@ def fill(server: Tocsin, gpus: int, scrapes: int, seed: int) -> int:
     return end
 
 
+def measure_round(
+    nodes: Sequence[Tocsin], others: Sequence[Program], names: Sequence[str], gpus: int, seed: int
+) -> tuple[float, float]:
+    """The CPU seconds of all the programs for a round of those packs, and the seconds that its checks last."""
+    fill(nodes[0], gpus, 30, seed)
+    packs = [{"name": name, "interval": f"{INTERVAL_SECONDS}s"} for name in names]
+    for node in nodes:
+        (node.home / "config.yml").write_text(json.dumps({"packs": packs}))
+        node.must("POST", "/-/reload")
+    groups = json.loads(nodes[0].must("GET", "/api/v1/rules"))["data"]["groups"]
+    rules = sum(len(group["rules"]) for group in groups)
+    checker = next(node for node in nodes if b"tocsin_rule_checks_total" in node.must("GET", "/metrics"))
+
+    def after(rounds: int) -> tuple[float, float]:
+        while checker.own_metric("tocsin_rule_checks_total") < rounds * rules:
+            time.sleep(0.25)
+        cpu = sum(program.cpu_seconds() for program in [*nodes, *others])
+        return cpu, checker.own_metric("tocsin_rule_check_seconds_total")
+
+    # The first round makes the recorded series.
+    first, last = after(1), after(1 + ROUNDS)
+    if checker.own_metric("tocsin_rule_check_failures_total") > 0:
+        sys.exit("Tocsin: rules of the packs failed")
+    return (last[0] - first[0]) / ROUNDS, (last[1] - first[1]) / ROUNDS
+
+
 def round_seconds(gpus: int, seed: int) -> float:
     with Tocsin() as server:
-        fill(server, gpus, 30, seed)
-        packs = [{"name": name, "interval": f"{INTERVAL_SECONDS}s"} for name in PACKS]
-        (server.home / "config.yml").write_text(json.dumps({"packs": packs}))
-        server.must("POST", "/-/reload")
-        groups = json.loads(server.must("GET", "/api/v1/rules"))["data"]["groups"]
-        rules = sum(len(group["rules"]) for group in groups)
-
-        def cpu_after(rounds: int) -> float:
-            while server.own_metric("tocsin_rule_checks_total") < rounds * rules:
-                time.sleep(0.25)
-            return server.cpu_seconds()
-
-        # The first round makes the recorded series.
-        cpu = -cpu_after(1) + cpu_after(1 + ROUNDS)
-        if server.own_metric("tocsin_rule_check_failures_total") > 0:
-            sys.exit("Tocsin: rules of the packs failed")
-        return cpu / ROUNDS
+        return measure_round([server], [], PACKS, gpus, seed)[0]
 
 
 def backtest_seconds(gpus: int, seed: int) -> float:
