@@ -15,6 +15,7 @@
 #include "rules/unittest/series_text.h"
 #include "rules/window/calendar_intervals.h"
 #include "rules/window/weekly_windows.h"
+#include "server/api/actions/provider_requests.h"
 #include "server/ingest/otlp/otlp_config.h"
 #include "server/ingest/replica_election.h"
 #include "server/ingest/scrape/scrape_config.h"
@@ -120,6 +121,17 @@ void Configuration(std::string_view input) {
   }
   if (const auto config = rules::ParseAlertingConfig(*root, folder.path()); config.ok()) {
     rules::ResolveGroups(*config, warnings).IgnoreError();
+  }
+}
+
+void NoticeReplies(std::string_view input) {
+  if (const auto command = server::ParseSmsCommand(input); command.ok()) {
+    Require(input.find(command->code) != std::string_view::npos, "the code is in the text");
+    Require(command->action.silence_for <= kDay, "a silence lasts at most a day");
+  }
+  if (const auto press = server::ParseSlackPress(input); press.ok()) {
+    const std::string& name = press->actor.name;
+    Require(IsValidUtf8(name) && name.find('\n') == std::string::npos, "a name is one line", name);
   }
 }
 

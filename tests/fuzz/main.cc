@@ -38,6 +38,7 @@ constexpr std::pair<std::string_view, Target> kTargets[] = {
     {"windows", Windows},
     {"rule_file", RuleFile},
     {"configuration", Configuration},
+    {"notice_replies", NoticeReplies},
     {"grafana_dashboard", GrafanaDashboard},
     {"operator_object", OperatorObject},
     {"csv", Csv},

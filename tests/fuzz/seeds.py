@@ -333,6 +333,15 @@ TARGETS = {
     "histogram_totals": lambda: (histogram_totals(), []),
     "templates": lambda: (template_cases() + templates_at_the_edges(), ["rules/template/*.cc"]),
     "matchers": lambda: (['{a=~"b|c", "d.e"!="\\n"}', "a = b c,d!~e", 'up{a="b"}', NOTATED], []),
+    "notice_replies": lambda: (
+        [
+            "Ack 4711",
+            "silence 4711 all for 1h30m.",
+            'payload={"type":"block_actions","user":{"id":"U1","username":"a"},'
+            '"actions":[{"action_id":"silence","value":"ab"}]}',
+        ],
+        ["server/api/actions/provider_requests.cc"],
+    ),
     "windows": lambda: ([WINDOW, CALENDAR], ["rules/window/*.cc"]),
     "rule_file": lambda: (
         [f"groups:\n- name: g\n  interval: 1m\n  rules:\n  - {rule}" for rule in RULES],

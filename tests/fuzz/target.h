@@ -42,6 +42,7 @@ void Matchers(std::string_view input);
 void Windows(std::string_view input);
 void RuleFile(std::string_view input);
 void Configuration(std::string_view input);
+void NoticeReplies(std::string_view input);
 
 // operator_targets.cc
 void GrafanaDashboard(std::string_view input);
