@@ -1,6 +1,6 @@
 // A rule as the form holds it, and its way back into its group.
 import type { Labels } from "../../api/client";
-import { LEVELS, type Condition, type Rule, type RuleGroup, type Telling } from "../api";
+import type { Condition, Rule, RuleGroup, Telling } from "../api";
 import { canonical, patched, replaced } from "../forms/edit";
 import { objectiveName } from "./objective";
 
@@ -145,32 +145,6 @@ export function withConditions(
   return list.length === 1
     ? patched({ ...bare, ...list[0] }, { all: undefined, any: undefined, times: level.times })
     : { ...bare, [join]: list };
-}
-
-/** Pairs of a higher and a lower level, where the higher one holds whenever the lower one does. */
-export function shadowedLevels({ levels = {}, op: usualOp }: Rule): [string, string][] {
-  const compared = LEVELS.flatMap((name) => {
-    const {
-      op = usualOp,
-      threshold,
-      metric,
-      statistic,
-      period,
-      by,
-      aggregate,
-      compare,
-    } = levels[name] ?? {};
-    const sign = { ">": 1, "<": -1 }[opSymbol(op).charAt(0)];
-    if (threshold === undefined || sign === undefined) return [];
-    const measure = canonical([sign, metric, statistic, period, by, aggregate, compare]);
-    return [{ name, measure, bound: sign * Number(threshold) }];
-  });
-  return compared.flatMap((higher, index) =>
-    compared
-      .slice(index + 1)
-      .filter(({ measure, bound }) => measure === higher.measure && higher.bound < bound)
-      .map((lower): [string, string] => [higher.name, lower.name]),
-  );
 }
 
 /** What the form still needs before the server can try the rule. */
