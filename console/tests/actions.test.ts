@@ -83,7 +83,7 @@ onOnePage(
       await sees(page, "Matches 2 alerts now");
       assert.equal(await page.getByRole("button", { name: "This node" }).count(), 0);
       await press(page, "Silence");
-      await sees(page, "Silenced");
+      await sees(page, /^Silenced$/);
       await workspace.postAlerts([hot("rack1-a", { gpu: "1" })]);
       assert.deepEqual(await alertsThatAre(workspace, "silenced"), ["rack1-a", "rack1-b"]);
       await press(page, "Undo");
@@ -202,7 +202,7 @@ onOnePage(
       await sees(page, "Your earlier try went through after all");
       await field(page, "Reason").fill("");
       await press(page, "Silence");
-      await sees(page, "Silenced");
+      await sees(page, /^Silenced$/);
       assert.deepEqual(
         (await silences(workspace)).map(({ matchers }) => matchers),
         [['node="a"']],
