@@ -271,6 +271,38 @@ contact_groups: [{name: team, contacts: [primary]}]`);
       await sees(page, /contact "a": slack: <secret:1.1>\s+contact "b": webhook: <secret:2.1>/);
     },
 
+    async "ending a silence, and disabling or deleting a group, can be undone"(page, workspace) {
+      const undo = async () => {
+        await press(page, "Undo");
+        await sees(page, "Undone");
+      };
+      await workspace.rpc("SilenceService/Create", { matchers: ["node=a"], duration: "1h" });
+      const [silence] = await silences(workspace);
+      await page.goto(workspace.url(`/silences/${silence?.id}`));
+      await press(page, "7d");
+      await press(page, "Save");
+      await undo();
+      await press(page, "End now");
+      await press(page.getByRole("dialog"), "End now");
+      await undo();
+      assert.deepEqual(
+        (await silences(workspace)).map(({ ends_at }) => ends_at),
+        [silence?.ends_at],
+      );
+
+      await workspace.create({ rule_group: { name: "g", rules: [{ alert: "A", expr: "up" }] } });
+      const group = await workspace.get("rule_group", "g");
+      await page.goto(workspace.url("/rules/groups"));
+      await press(page, "Disable");
+      await page.getByRole("button", { name: "Enable" }).waitFor();
+      await undo();
+      await page.getByRole("button", { name: "Disable" }).waitFor();
+      await press(page, "Delete");
+      await press(page.getByRole("dialog"), "Delete");
+      await undo();
+      assert.deepEqual(await workspace.get("rule_group", "g"), group);
+    },
+
     async "an old row of History leads to its own episode"(page, workspace) {
       const events = (count: number) =>
         eventually(async () => {
