@@ -9,6 +9,7 @@ find_package(spdlog REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(LIBCSV csv REQUIRED)
+find_path(CPP_JWT_HEADERS jwt/jwt.hpp REQUIRED)
 find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 

@@ -10,7 +10,7 @@ BUILD_PACKAGES=(
   libabsl-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgrpc++-dev
   libjemalloc-dev libnats-dev libprotobuf-dev libprotozero-dev libre2-dev librocksdb-dev
   libsimdjson-dev libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
-  libc-ares-dev libcsv-dev libicu-dev libpugixml-dev libsodium-dev zlib1g-dev
+  libc-ares-dev libcpp-jwt-dev libcsv-dev libicu-dev libpugixml-dev libsodium-dev zlib1g-dev
 )
 TEST_PACKAGES=(
   curl dpkg-dev file iproute2 libbenchmark-dev libfaketime libgmock-dev libgtest-dev openssl

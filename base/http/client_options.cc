@@ -106,6 +106,16 @@ class ClientReader {
     return tls["max_version"].Error("max_version is below min_version, which defaults to TLS12");
   }
 
+  // From `key` or `key`_file.
+  absl::StatusOr<Secret> ReadSecret(const YamlNode& parent, const std::string& key) const {
+    const YamlNode file_node = parent[key + "_file"];
+    ASSIGN_OR_RETURN(std::string text, parent[key].StringOr(""));
+    ASSIGN_OR_RETURN(const std::string file, file_node.StringOr(""));
+    if (file.empty()) return Secret{.text = std::move(text)};
+    if (!text.empty()) return file_node.Error("give {0} or {0}_file, not both", key);
+    return FileSecret(file_node, file);
+  }
+
  private:
   absl::StatusOr<Secret> FileSecret(const YamlNode& node, const std::string& path) const {
     if (context_.read_file) {
@@ -117,16 +127,6 @@ class ClientReader {
     RETURN_IF_ERROR(node.Locate(loaded.Load()));
     if (context_.for_notifications && loaded.text.empty()) return node.Error("{} is empty", path);
     return secret;
-  }
-
-  // From `key` or `key`_file.
-  absl::StatusOr<Secret> ReadSecret(const YamlNode& parent, const std::string& key) const {
-    const YamlNode file_node = parent[key + "_file"];
-    ASSIGN_OR_RETURN(std::string text, parent[key].StringOr(""));
-    ASSIGN_OR_RETURN(const std::string file, file_node.StringOr(""));
-    if (file.empty()) return Secret{.text = std::move(text)};
-    if (!text.empty()) return file_node.Error("give {0} or {0}_file, not both", key);
-    return FileSecret(file_node, file);
   }
 
   absl::Status ReadConnection(const YamlNode& node, ConnectionOptions& options) const {
@@ -309,6 +309,13 @@ absl::StatusOr<ConnectionOptions> ParseTlsConfig(const YamlNode& node,
   ConnectionOptions options;
   RETURN_IF_ERROR(ClientReader(context).ReadTls(node, options));
   return options;
+}
+
+absl::StatusOr<Secret> ParseSecret(const YamlNode& node, const std::string& key) {
+  const ParseContext context = {.for_notifications = true};
+  ASSIGN_OR_RETURN(Secret secret, ClientReader(context).ReadSecret(node, key));
+  RETURN_IF_ERROR(node.Locate(secret.Load()));
+  return secret;
 }
 
 std::string BasicAuthorization(std::string_view user, std::string_view password) {

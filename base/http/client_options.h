@@ -112,6 +112,9 @@ absl::StatusOr<ClientOptions> ParseClientOptions(const YamlNode& node, const Par
 // From a `tls_config` alone.
 absl::StatusOr<ConnectionOptions> ParseTlsConfig(const YamlNode& node, const ParseContext& context);
 
+// From `key` or `key`_file of a map, if it has either.
+absl::StatusOr<Secret> ParseSecret(const YamlNode& node, const std::string& key);
+
 std::string BasicAuthorization(std::string_view user, std::string_view password);
 bool IsHeaderName(std::string_view name);
 

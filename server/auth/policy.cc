@@ -31,6 +31,9 @@ StringMap<Requirement> BuildPolicy() {
   routes({Scope::kPublic}, {"GET /api/v1/calendar/{secret}/on-call.ics"});
   // These check a signature: that of a link, of Slack or of Twilio.
   routes({Scope::kPublic}, {"/act", "POST /api/v1/actions/slack", "POST /api/v1/actions/twilio"});
+  // Signing out needs the secret of the session, in the body.
+  routes({Scope::kPublic}, {"GET /api/v1/sign-in", "POST /api/v1/sign-in/start",
+                            "POST /api/v1/sign-in/finish", "POST /api/v1/sign-out"});
   rpcs({Scope::kAnyToken}, "AccessService", {"WhoAmI"});
 
   constexpr Requirement kAnyReader = {Scope::kAnywhere, Role::kRead};
@@ -87,7 +90,8 @@ StringMap<Requirement> BuildPolicy() {
   // The inbox holds notices of any workspace.
   routes({Scope::kServer, Role::kRead}, {"GET /api/v1/demo/inbox"});
   constexpr Requirement kOperator = {Scope::kServer, Role::kAdmin};
-  routes(kOperator, {"/-/reload", "/api/v1/admin/flush", "/api/v1/admin/backup"});
+  routes(kOperator,
+         {"/-/reload", "/api/v1/admin/flush", "/api/v1/admin/backup", "/api/v1/sessions"});
   rpcs(kOperator, "ClusterService", {"RemoveNode"});
   return policy;
 }
@@ -96,8 +100,10 @@ StringMap<Requirement> BuildPolicy() {
 
 absl::Status Requirement::Check(const Caller& caller, std::string_view workspace) const {
   const auto refuse = [&](std::string_view place) {
-    return PermissionDenied("this needs the role {} in {}, but the token {} has {}", Name(role),
-                            place, Quote(caller.name), FormatGrants(caller.grants));
+    const bool is_person = caller.name.ends_with('>');
+    return PermissionDenied("this needs the role {} in {}, but {} has {}", Name(role), place,
+                            is_person ? caller.name : "the token " + Quote(caller.name),
+                            FormatGrants(caller.grants));
   };
   if (scope == Scope::kAnywhere && !caller.MayAnywhere(role)) return refuse("some workspace");
   if (scope == Scope::kServer && !caller.May(role, kEveryWorkspace)) {

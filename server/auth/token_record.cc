@@ -58,6 +58,7 @@ std::string HashSecret(std::string_view secret) {
 absl::StatusOr<std::vector<state::Token>> ReadTokens(const KeyValueStore& state) {
   std::vector<state::Token> tokens;
   const auto read = [&](std::string_view key, std::string_view record) {
+    if (key.starts_with(kSessionKeyPrefix)) return true;
     tokens.push_back(DecodeToken(key.substr(kTokenKeyPrefix.size()), record));
     return true;
   };

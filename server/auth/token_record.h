@@ -16,6 +16,8 @@
 namespace tocsin::server {
 
 inline constexpr std::string_view kTokenKeyPrefix = "token/";
+// Below it, so that a cluster passes on a change of either alike. No token's name has a slash.
+inline constexpr std::string_view kSessionKeyPrefix = "token/session/";
 // Of every secret, so that people and scanners know one when they see it.
 inline constexpr std::string_view kSecretPrefix = "tocsin_";
 inline constexpr size_t kSecretHashBytes = 32;

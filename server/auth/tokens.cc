@@ -12,6 +12,7 @@
 #include "base/strings.h"
 #include "base/time_text.h"
 #include "server/auth/policy.h"
+#include "server/auth/sessions.h"
 #include "server/auth/token_record.h"
 #include "storage/data_folder.h"
 #include "storage/workspace.h"
@@ -49,6 +50,11 @@ std::string_view WorkspaceForWrites(const Caller& caller) {
 
 }  // namespace
 
+struct Tokens::Stored {
+  std::vector<state::Token> tokens;  // those from files too
+  std::vector<state::Session> sessions;
+};
+
 // Immutable once it is published, apart from the flags.
 struct Tokens::Known {
   struct Entry {
@@ -65,6 +71,8 @@ struct Tokens::Known {
     return CRYPTO_memcmp(stored.data(), hash.data(), stored.size()) == 0 ? &found->second : nullptr;
   }
 
+  std::shared_ptr<const Stored> stored;
+  bool needs_sign_in = false;
   Entry anonymous;
   StringMap<Entry> entries;  // by IndexOfHash
 };
@@ -80,6 +88,26 @@ absl::Status Tokens::Load(const KeyValueStore& state) {
     grant.set_role(static_cast<uint32_t>(given.role));
     grant.set_workspace(std::string(kEveryWorkspace));
   }
+  ASSIGN_OR_RETURN(std::vector<state::Session> sessions, ReadSessions(state));
+  Publish(std::make_shared<const Stored>(Stored{std::move(tokens), std::move(sessions)}));
+  return absl::OkStatus();
+}
+
+void Tokens::SetOidc(std::shared_ptr<const OidcConfig> config) {
+  const absl::MutexLock load_lock(&load_mutex_);
+  {
+    const absl::MutexLock lock(&mutex_);
+    oidc_ = std::move(config);
+  }
+  if (const std::shared_ptr<const Known> current = known()) Publish(current->stored);
+}
+
+std::shared_ptr<const OidcConfig> Tokens::oidc() const {
+  const absl::ReaderMutexLock lock(&mutex_);
+  return oidc_;
+}
+
+void Tokens::Publish(std::shared_ptr<const Stored> stored) {
   const auto entry_for = [this](const state::Token& token, Caller caller,
                                 const Known::Entry* earlier, bool ended) {
     const auto flag =
@@ -92,9 +120,24 @@ absl::Status Tokens::Load(const KeyValueStore& state) {
   };
   const std::shared_ptr<const Known> before = known();
   auto next = std::make_shared<Known>();
+  const std::shared_ptr<const OidcConfig> config = oidc();
+  next->stored = std::move(stored);
+  next->needs_sign_in = config != nullptr || !next->stored->tokens.empty();
   next->anonymous =
-      entry_for({}, *AnonymousCaller(), before ? &before->anonymous : nullptr, !tokens.empty());
-  for (const state::Token& token : tokens) {
+      entry_for({}, *AnonymousCaller(), before ? &before->anonymous : nullptr, next->needs_sign_in);
+  for (const state::Session& session : next->stored->sessions) {
+    Caller caller = {session.name(), GrantsOf(session, config.get())};
+    if (caller.grants.empty()) continue;
+    state::Token token;
+    token.set_secret_hash(session.secret_hash());
+    token.set_expires_at(session.expires_at());
+    const Known::Entry* earlier = before ? before->Find(token.secret_hash()) : nullptr;
+    // Calls that were let in under other roles end.
+    if (earlier && earlier->caller->grants != caller.grants) *earlier->ended = true;
+    next->entries.emplace(IndexOfHash(token.secret_hash()),
+                          entry_for(token, std::move(caller), earlier, false));
+  }
+  for (const state::Token& token : next->stored->tokens) {
     const Known::Entry* earlier = before ? before->Find(token.secret_hash()) : nullptr;
     next->entries.emplace(
         IndexOfHash(token.secret_hash()),
@@ -107,7 +150,6 @@ absl::Status Tokens::Load(const KeyValueStore& state) {
   }
   const absl::MutexLock lock(&mutex_);
   known_ = std::move(next);
-  return absl::OkStatus();
 }
 
 absl::StatusOr<Admitted> Tokens::Admit(std::string_view operation,
@@ -133,7 +175,7 @@ std::shared_ptr<const Tokens::Known> Tokens::known() const {
 absl::StatusOr<CallerPtr> Tokens::Identify(const Credentials& credentials) const {
   const std::shared_ptr<const Known> current = known();
   if (current == nullptr) return Unavailable("the server has not read its tokens yet; try again");
-  if (current->entries.empty()) {
+  if (!current->needs_sign_in) {
     if (credentials.from_loopback || open_beyond_loopback_) return current->anonymous.caller;
     return NotSignedIn(
         "this server has no token yet, and serves only its own machine; there, run `tocsin token "
@@ -141,6 +183,10 @@ absl::StatusOr<CallerPtr> Tokens::Identify(const Credentials& credentials) const
   }
   ASSIGN_OR_RETURN(const std::string secret, SecretIn(credentials.authorization));
   const Known::Entry* entry = current->Find(HashSecret(secret));
+  if (secret.starts_with(kSessionSecretPrefix) &&
+      (entry == nullptr || IsExpired(entry->token, clock_.Now()))) {
+    return NotSignedIn("the session has ended; sign in again");
+  }
   if (entry == nullptr) {
     if (secret.starts_with(kSecretPrefix) || !from_files_.empty()) {
       return NotSignedIn("this server has no such token");

@@ -1,7 +1,8 @@
 // Checks the token of every call against the stored tokens, which it holds in memory.
 //
 // Start here in server/auth. policy.h says which role each route and RPC needs, token_store.h
-// creates and revokes tokens, and token_record.h stores them.
+// creates and revokes tokens, and token_record.h stores them. People sign in with oidc/provider.h,
+// and then have one of sessions.h in place of a token.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -20,8 +21,11 @@
 
 namespace tocsin::server {
 
-// Thread-safe. Once a token was made, or is in a file, every call but the public ones needs one.
-// Before that, clients on loopback may do everything, and others only if `open_beyond_loopback`.
+struct OidcConfig;
+
+// Thread-safe. Once a token was made, or is in a file, or people can sign in, every call but the
+// public ones needs a token or session. Before that, clients on loopback may do everything, and
+// others only if `open_beyond_loopback`.
 class Tokens final : public Authorizer {
  public:
   // `clock` must outlive this and every caller that it lets in.
@@ -34,6 +38,10 @@ class Tokens final : public Authorizer {
   // success, every call but the public ones is Unavailable.
   absl::Status Load(const KeyValueStore& state);
 
+  // Null if people cannot sign in. Sessions get the roles that it gives them.
+  void SetOidc(std::shared_ptr<const OidcConfig> config);
+  std::shared_ptr<const OidcConfig> oidc() const;
+
   // A write that names no workspace goes to the only one to which its token may write, if there is
   // just one. Any other call that names none goes to the default workspace.
   absl::StatusOr<Admitted> Admit(std::string_view operation,
@@ -41,8 +49,10 @@ class Tokens final : public Authorizer {
                                  const Credentials& credentials) const override;
 
  private:
+  struct Stored;
   struct Known;
 
+  void Publish(std::shared_ptr<const Stored> stored) ABSL_EXCLUSIVE_LOCKS_REQUIRED(load_mutex_);
   std::shared_ptr<const Known> known() const;
   absl::StatusOr<CallerPtr> Identify(const Credentials& credentials) const;
 
@@ -53,6 +63,7 @@ class Tokens final : public Authorizer {
   absl::Mutex load_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable absl::Mutex mutex_;
   std::shared_ptr<const Known> known_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const OidcConfig> oidc_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Whether a token was ever made in a data folder that no server has open. False for a folder that

@@ -118,10 +118,12 @@ absl::StatusOr<Config> ReadConfigFiles(std::span<const std::filesystem::path> fi
   const YamlNode& root = config.root;
   // Each node knows its own file's folder.
   const std::filesystem::path folder;
-  std::vector<std::string_view> keys = {
-      "scrape_configs", "scrape_config_files", "deduplication",       "packs", "remote_write",
-      "storage",        "workspaces",          "prometheus_operator", "otlp",  "alerting",
-      "backup"};
+  std::vector<std::string_view> keys = {"scrape_configs", "scrape_config_files",
+                                        "deduplication",  "packs",
+                                        "remote_write",   "storage",
+                                        "workspaces",     "prometheus_operator",
+                                        "otlp",           "alerting",
+                                        "backup",         "oidc"};
   for (const std::string_view key : rules::AlertingConfigKeys()) keys.push_back(key);
   RETURN_IF_ERROR(root.CheckKeys(keys));
   ASSIGN_OR_RETURN(config.alerting, rules::ParseAlertingConfig(root, folder));
@@ -138,6 +140,7 @@ absl::StatusOr<Config> ReadConfigFiles(std::span<const std::filesystem::path> fi
                                                                  config.alerting.external_labels));
   ASSIGN_OR_RETURN(config.workspaces, ParseWorkspaceLimits(root["workspaces"]));
   ASSIGN_OR_RETURN(config.otlp, ParseOtlpConfig(root["otlp"]));
+  ASSIGN_OR_RETURN(config.oidc, ParseOidcConfig(root["oidc"]));
   ASSIGN_OR_RETURN(config.backup, ParseBackupSchedule(root["backup"]));
   RETURN_IF_ERROR(ReadStorage(root["storage"], config));
   if (root["history"]["retention"].present()) {

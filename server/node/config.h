@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include "base/yaml.h"
 #include "rules/alerting_config.h"
+#include "server/auth/oidc/config.h"
 #include "server/ingest/otlp/otlp_config.h"
 #include "server/ingest/replica_election.h"
 #include "server/ingest/scrape/scrape_config.h"
@@ -32,6 +34,7 @@ struct Config {
   std::optional<DeduplicationConfig> deduplication;
   std::vector<remote::DestinationConfig> remote_write;
   OtlpConfig otlp;
+  std::shared_ptr<const OidcConfig> oidc;  // null without one
   std::optional<BackupSchedule> backup;
   WorkspaceLimitMap workspaces;
   size_t max_exemplars = kDefaultMaxExemplars;

@@ -57,6 +57,8 @@ absl::StatusOr<std::unique_ptr<LeaderServices>> LeaderServices::Open(LeaderEnvir
       });
   ASSIGN_OR_RETURN(services->pushed_,
                    PushedGroups::Open(own.ingester, *own.state, own.options.push.pushgateway));
+  services->sign_in_.emplace(AccessContext{*own.state, own.alerting.clock, own.on_tokens_changed},
+                             own.tokens, options.external_url);
   return services;
 }
 
@@ -91,6 +93,7 @@ RouteTable<LeaderServices> LeaderServices::Routes(Ingester& ingester, const Cloc
   for (const auto& routes : {CalendarRoutes(), ActionLinkRoutes(), ProviderRoutes()}) {
     add(routes, [](LeaderServices& self) { return &self.alerting(); });
   }
+  add(SignIn::Routes(), [](LeaderServices& self) { return &*self.sign_in_; });
   add(PushgatewayRoutes(ingester), [](LeaderServices& self) { return self.pushed_.get(); });
   return all;
 }

@@ -10,6 +10,7 @@
 #include "base/periodic_task.h"
 #include "rules/alerting.h"
 #include "rules/definitions/definitions.h"
+#include "server/api/v1/sign_in_routes.h"
 #include "server/ingest/ingester.h"
 #include "server/ingest/pushgateway/pushed_groups.h"
 #include "server/net/http/route_table.h"
@@ -28,6 +29,7 @@ struct LeaderEnvironment {
   std::shared_ptr<KeyValueStore> state;
   // Its `may_act` and `may_expire` hold for the background work of the other services too.
   rules::AlertingEnvironment alerting;
+  const Tokens& tokens;
   std::function<absl::Status()> on_tokens_changed;
   // Is given the routing after each change of the definitions, before it takes effect.
   std::function<void(rules::NotifyConfig&)> add_routes;
@@ -77,6 +79,7 @@ class LeaderServices {
   std::unique_ptr<rules::Definitions> definitions_;
   std::unique_ptr<rules::Alerting> alerting_;
   std::unique_ptr<PushedGroups> pushed_;
+  std::optional<SignIn> sign_in_;
   std::optional<PeriodicTask> refresher_;
   std::optional<PeriodicTask> audit_dropper_;
 };

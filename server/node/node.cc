@@ -108,6 +108,7 @@ absl::StatusOr<std::unique_ptr<Node>> Node::Open(const ServeOptions& options, co
   // First, so that a mistake in the file is reported at once and creates no folder.
   ASSIGN_OR_RETURN(Config config, node->ReadConfig());
   node->max_exemplars_ = config.max_exemplars;  // for reading the saved ones
+  node->tokens_.SetOidc(config.oidc);           // before a cluster loads its tokens
   RETURN_IF_ERROR(node->OpenStores(pause));
   node->remote_writer_.emplace(*node->store_, node->folder_.root / "remote-write", clock);
   node->ingester_.emplace(*node->store_, clock,
@@ -167,6 +168,7 @@ void Node::Use(Config config) {
   ingester_->Deduplicate(config.deduplication);
   ingester_->ConfigureOtlp(config.otlp);
   remote_writer_->Apply(config.remote_write);
+  tokens_.SetOidc(config.oidc);
   scheduled_backups_.Configure(config.backup);
   if (options_.shadow && !config.remote_write.empty()) {
     LogWarning("--shadow does not stop remote_write, so its destination may get samples twice");
@@ -288,9 +290,9 @@ absl::StatusOr<std::shared_ptr<LeaderServices>> Node::OpenLeaderServices(
     objects_.table().AddRoutes(notify);
   };
   ASSIGN_OR_RETURN(const std::shared_ptr<LeaderServices> opened,
-                   LeaderServices::Open(
-                       {options_, *store_, *ingester_, state, alerting, load_tokens, add_routes},
-                       AlertingOf(*config_)));
+                   LeaderServices::Open({options_, *store_, *ingester_, state, alerting, tokens_,
+                                         load_tokens, add_routes},
+                                        AlertingOf(*config_)));
   const absl::MutexLock lock(&leader_mutex_);
   return leader_services_ = opened;
 }

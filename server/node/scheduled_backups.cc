@@ -38,19 +38,6 @@ absl::StatusOr<state::BackupRecord> BackupRecordOf(const std::string& place, Mil
   return record;
 }
 
-absl::StatusOr<http::Secret> ReadBackupPassword(const YamlNode& node) {
-  http::Secret password;
-  ASSIGN_OR_RETURN(password.text, node["password"].StringOr(""));
-  const YamlNode file = node["password_file"];
-  if (!file.present()) return password;
-  if (password.given()) return file.Error("give password or password_file, not both");
-  ASSIGN_OR_RETURN(const std::string path, file.String());
-  password.file = file.FolderOr("") / path;
-  RETURN_IF_ERROR(file.Locate(password.Load()));
-  if (password.text.empty()) return file.Error("{} is empty", password.file.string());
-  return password;
-}
-
 }  // namespace
 
 absl::StatusOr<std::optional<BackupSchedule>> ParseBackupSchedule(const YamlNode& node) {
@@ -61,7 +48,7 @@ absl::StatusOr<std::optional<BackupSchedule>> ParseBackupSchedule(const YamlNode
   const absl::StatusOr<bool> is_bucket = IsBackupBucket(schedule.place);
   RETURN_IF_ERROR(node["to"].Locate(is_bucket.status()));
   if (!*is_bucket) schedule.place = node["to"].FolderOr("") / schedule.place;
-  ASSIGN_OR_RETURN(schedule.password, ReadBackupPassword(node));
+  ASSIGN_OR_RETURN(schedule.password, http::ParseSecret(node, "password"));
   if (*is_bucket && !schedule.password.given()) {
     return node.Error("backups in a bucket are encrypted, so they need a password_file");
   }
