@@ -1,6 +1,7 @@
 // Shows the console to those who are admitted, and the sign-in to others. The URL stays as it is.
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { messageOf } from "../api/client";
 import { may, session, signOut, workspacesFor } from "../api/session";
 import { useAction, useLoad } from "../load";
 import { useMetronome } from "../refresh";
@@ -9,13 +10,35 @@ import { useStore } from "../store";
 import { Button, Card, Checkbox, ErrorNote, Field, Loading, Note, TextInput } from "../ui";
 import "./access.css";
 import { ONLY_WRITES, signIn, whoAmI } from "./api";
+import {
+  cameFromProvider,
+  findProvider,
+  finishSignIn,
+  goToProvider,
+  type Provider,
+} from "./company-sign-in";
 
 const RETRY_MS = 3000;
+
+function CompanyButton({ provider }: { provider: Provider }) {
+  const { run, busy, error } = useAction(() => goToProvider(provider));
+  return (
+    <Card>
+      <div class="stack">
+        <Button kind="primary" busy={busy} onClick={() => run()}>
+          Sign in with {provider.provider}
+        </Button>
+        <ErrorNote error={error} />
+      </div>
+    </Card>
+  );
+}
 
 function SignIn({ reason }: { reason?: string }) {
   const [secret, setSecret] = useState("");
   const [remember, setRemember] = useState(false);
   const { run, busy, error } = useAction(() => signIn(secret.trim(), remember));
+  const { data: provider } = useLoad(findProvider, []);
   useEffect(() => {
     document.title = "Sign in · Tocsin";
   }, []);
@@ -25,6 +48,8 @@ function SignIn({ reason }: { reason?: string }) {
         <img src="assets/icon.svg" alt="" width="32" height="32" />
         Sign in to Tocsin
       </h1>
+      {reason && !error && <Note tone="warning">{reason}</Note>}
+      {provider && <CompanyButton provider={provider} />}
       <Card>
         <form
           class="stack"
@@ -33,7 +58,6 @@ function SignIn({ reason }: { reason?: string }) {
             run();
           }}
         >
-          {reason && !error && <Note tone="warning">{reason}</Note>}
           <Field label="Token">
             <TextInput
               type="password"
@@ -50,7 +74,7 @@ function SignIn({ reason }: { reason?: string }) {
             onValue={setRemember}
           />
           <ErrorNote error={error} />
-          <Button kind="primary" type="submit" busy={busy}>
+          <Button kind={provider ? undefined : "primary"} type="submit" busy={busy}>
             Sign in
           </Button>
         </form>
@@ -58,6 +82,21 @@ function SignIn({ reason }: { reason?: string }) {
       <p class="muted small">
         An admin makes tokens on the Tokens page, or with <code>tocsin token create</code>.
       </p>
+    </main>
+  );
+}
+
+/** A session outlives the tab, so that the link in a notice opens without another sign-in. */
+function BackFromProvider() {
+  useEffect(() => {
+    finishSignIn()
+      .then((secret) => signIn(secret, true))
+      // Not signOut: a stray link must not end the session that the other tabs have.
+      .catch((error: unknown) => session.set({ state: "signed-out", reason: messageOf(error) }));
+  }, []);
+  return (
+    <main class="sign-in">
+      <Loading />
     </main>
   );
 }
@@ -88,7 +127,7 @@ function InReadableWorkspace({ children }: { children: ComponentChildren }) {
 
 export function Gate({ children }: { children: ComponentChildren }) {
   const now = useStore(session);
-  if (now.state === "unknown") return <Admission />;
+  if (now.state === "unknown") return cameFromProvider() ? <BackFromProvider /> : <Admission />;
   if (now.state === "signed-out") return <SignIn reason={now.reason} />;
   return <InReadableWorkspace key={now.identity.name}>{children}</InReadableWorkspace>;
 }

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { rpc } from "../api/client";
 import type { Save } from "../api/saving";
-import { identity, may } from "../api/session";
+import { ALL_WORKSPACES, identity, may } from "../api/session";
 import { useLoad } from "../load";
 import { ConfirmButton } from "../oncall/forms/actions";
 import { useParam } from "../router";
@@ -23,6 +23,7 @@ import {
 } from "../ui";
 import { signIn, type Token } from "./api";
 import { ExpiryWarning, lockOutBy } from "./lock-out";
+import { People } from "./people";
 import { TokenForm, type NewToken } from "./token-form";
 
 // Outside the page, because the first token signs the viewer in, which makes every page anew.
@@ -169,6 +170,7 @@ function Tokens() {
           </Card>
         )}
       </Loaded>
+      {may("admin", ALL_WORKSPACES) && <People />}
       {making && <TokenForm first={first} onMade={onMade} onClose={() => setMaking(false)} />}
       {made && (first || made.viewer === identity()?.name) && <SecretDialog {...made} />}
     </Page>

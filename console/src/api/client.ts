@@ -59,7 +59,7 @@ export async function send(path: string, init: RequestInit = {}): Promise<Respon
   const response = await fetch(path, { ...init, headers });
   // A late refusal of an earlier token must not end the session that followed it.
   if (response.status === 401 && token === currentToken() && session.value.state !== "signed-out")
-    signOut(token ? "Your token has expired or was revoked." : undefined);
+    signOut(token ? "Your session or token has expired or was revoked." : undefined);
   return response;
 }
 

@@ -10,7 +10,8 @@ import {
 import { ExpirySoonWarning } from "../access/lock-out";
 import { messageOf } from "../api/client";
 import { isDemo, isShadow } from "../api/server";
-import { may, signOut, workspacesFor } from "../api/session";
+import { leave } from "../access/company-sign-in";
+import { may, workspacesFor } from "../api/session";
 import { parseDuration } from "../format/time";
 import { useLoad, useLoadOnce } from "../load";
 import {
@@ -53,7 +54,7 @@ function Unreadable() {
   return (
     <Empty
       icon="key"
-      title={`Your token may not read the workspace ${currentWorkspace()}`}
+      title={`You may not read the workspace ${currentWorkspace()}`}
       action={
         <>
           {workspacesFor("read").map((workspace) => (
@@ -61,7 +62,7 @@ function Unreadable() {
               Go to {workspace}
             </LinkButton>
           ))}
-          <Button onClick={() => signOut()}>Use another token</Button>
+          <Button onClick={() => void leave()}>Sign in as someone else</Button>
         </>
       }
     />

@@ -1,6 +1,7 @@
 import { rpc } from "../api/client";
 import { listWorkspaces } from "../api/server";
-import { ALL_WORKSPACES, identity, may, signOut, workspacesFor } from "../api/session";
+import { leave } from "../access/company-sign-in";
+import { ALL_WORKSPACES, identity, may, workspacesFor } from "../api/session";
 import { parseDuration } from "../format/time";
 import { viewerZone } from "../format/zones";
 import { mayDropEdits } from "../leave";
@@ -71,7 +72,7 @@ function Account() {
       <span class="spacer" title={`Signed in as ${name}`}>
         {name}
       </span>
-      <Button small kind="quiet" icon="leave" onClick={() => mayDropEdits() && signOut()}>
+      <Button small kind="quiet" icon="leave" onClick={() => mayDropEdits() && void leave()}>
         Sign out
       </Button>
     </div>
