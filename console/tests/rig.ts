@@ -47,11 +47,14 @@ export interface Server {
 }
 
 export async function startServer(
-  options: { config?: string; args?: string[] } = {},
+  options: { config?: string; args?: string[]; address?: string } = {},
 ): Promise<Server> {
   const folder = mkdtempSync(join(tmpdir(), "tocsin-console-"));
   if (options.config) writeFileSync(join(folder, "tocsin.yml"), options.config);
-  const addresses = ["--web.listen-address=127.0.0.1:0", "--grpc.listen-address=127.0.0.1:0"];
+  const addresses = [
+    `--web.listen-address=${options.address ?? "127.0.0.1:0"}`,
+    "--grpc.listen-address=127.0.0.1:0",
+  ];
   const binary = resolve(process.env.TOCSIN_BINARY ?? "build/tocsin");
   const child = spawn(binary, ["serve", ...addresses, ...(options.args ?? [])], { cwd: folder });
   const ended = once(child, "close");
@@ -125,6 +128,8 @@ export interface PageOptions {
   dark?: boolean;
   /** Default: UTC. */
   zone?: string;
+  /** One more origin that the browser may ask. */
+  alsoAsks?: string;
 }
 
 /**
@@ -135,7 +140,7 @@ export interface PageOptions {
 export async function withPage(
   url: string,
   visit: (page: Page) => Promise<void>,
-  { phone = false, dark = false, zone = "UTC" }: PageOptions = {},
+  { phone = false, dark = false, zone = "UTC", alsoAsks }: PageOptions = {},
 ): Promise<void> {
   browser ??= chromium.launch({
     executablePath: findChromium(),
@@ -161,7 +166,7 @@ export async function withPage(
     if (message.type() === "error" && !isRefusal) problems.push(message.text());
   });
   page.on("request", (request) => {
-    if (new URL(request.url()).origin !== new URL(url).origin)
+    if (![new URL(url).origin, alsoAsks].includes(new URL(request.url()).origin))
       problems.push(`it asked for ${request.url()}`);
   });
   try {
