@@ -202,7 +202,7 @@ function AlertView({ id }: { id: string }) {
               <div class="columns">
                 <div class="stack">
                   {live && <WhatToDo alert={live} />}
-                  <ErrorNote error={rule.error} retry={rule.reload} />
+                  {!rule.stale && <ErrorNote error={rule.error} retry={rule.reload} />}
                   {rule.data && <AlertChart episode={episode} rule={rule.data} />}
                   <WhyCard id={id} episode={episode} revision={revision} />
                 </div>

@@ -1,7 +1,7 @@
 // The heat map of a scope's cards, beside their ranking.
 import { useParam } from "../../router";
 import { Card, Note, Segmented, Select } from "../../ui";
-import { useLinker } from "../shared/identity";
+import { IDENTITY, keyOf, useLinker } from "../shared/identity";
 import { Meter } from "../shared/meter";
 import { formatQuantity, type Quantity } from "../shared/readings";
 import { CARD_QUANTITIES, holderName, type GpuCard } from "./cards";
@@ -11,22 +11,28 @@ import { HEALTH, USE } from "./quantities";
 
 const REMARKS_SHOWN = 4;
 
+/** The cards of a node that share a remark, as all of a missing node do, share a line. */
 export function Remarks({ cards }: { cards: readonly GpuCard[] }) {
   const link = useLinker();
-  const marked = ["critical", "warning"].flatMap((tone) =>
-    cards.filter((card) => card.remark?.tone === tone),
-  );
-  if (marked.length === 0) return null;
+  const lines = new Map<string, { first: GpuCard; count: number }>();
+  for (const tone of ["critical", "warning"]) {
+    for (const card of cards.filter(({ remark }) => remark?.tone === tone)) {
+      const key = `${keyOf(card.labels, IDENTITY.node)}\n${card.remark?.text}`;
+      const { first = card, count = 0 } = lines.get(key) ?? {};
+      lines.set(key, { first, count: count + 1 });
+    }
+  }
+  const [worst] = lines.values();
+  if (!worst) return null;
   return (
-    <Note tone={marked[0]?.remark?.tone}>
-      {marked.slice(0, REMARKS_SHOWN).map(({ key, name, labels, remark }) => (
+    <Note tone={worst.first.remark?.tone}>
+      {[...lines].slice(0, REMARKS_SHOWN).map(([key, { first, count }]) => (
         <div key={key}>
-          <a href={link("card", labels)}>{name}</a> · {remark?.text}
+          <a href={link("card", first.labels)}>{first.name}</a>
+          {count > 1 && ` and ${count - 1} more there`} · {first.remark?.text}
         </div>
       ))}
-      {marked.length > REMARKS_SHOWN && (
-        <div class="muted">and {marked.length - REMARKS_SHOWN} more</div>
-      )}
+      {lines.size > REMARKS_SHOWN && <div class="muted">and {lines.size - REMARKS_SHOWN} more</div>}
     </Note>
   );
 }
