@@ -5,6 +5,7 @@ import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator, Page } from "playwright-core";
 import { eventually, startServer, withPage } from "./rig";
 
@@ -289,6 +290,21 @@ test("charts and Explore", async (t) => {
       });
       await page.goto(at("/explore", "week", { expr: `200 - max(${card})`, range: "7d" }));
       assert.match(await csvOf(page), /,lowest,103\r\n.*,highest,140\r\n/);
+    });
+
+    await t.test("a slow chart's refresh asks only for its newest steps", async () => {
+      const starts: number[] = [];
+      await page.route("**/query_range", async (route) => {
+        const form = new URLSearchParams(route.request().postData() ?? "");
+        if (form.get("query") === card && starts.push(Number(form.get("start")) * 1000) === 1)
+          await sleep(250);
+        await route.continue();
+      });
+      await page.goto(at("/explore", "week", { expr: card, range: "7d", refresh: "1s" }));
+      await eventually(() => assert.ok(starts.length > 9));
+      assert.equal(starts.filter((start) => start < Date.now() - DAY).length, 1);
+      assert.match(await csvOf(page), /,highest,.*,97\r\n/);
+      await page.unrouteAll({ behavior: "wait" });
     });
 
     await t.test("a new model's rates come with a note", async () => {
