@@ -68,7 +68,7 @@ void ListRuleAsDisabled(YamlValue& use, std::string_view name, bool disabled) {
 
 bool HasChannel(const YamlValue& contact) {
   return std::ranges::any_of(contact.children, [](const YamlValue& entry) {
-    return entry.key != "name" && entry.key != "disabled" &&
+    return entry.key != "name" && entry.key != "disabled" && entry.key != "zone" &&
            (!entry.text.empty() || !entry.children.empty());
   });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/status/statusor.h>
+#include <absl/time/time.h>
 
 #include <filesystem>
 #include <functional>
@@ -61,6 +62,7 @@ struct Contact {
   Origin origin;
   bool disabled = false;  // is told nothing new, but still of the end of what it was told
   std::vector<Destination> destinations;
+  std::optional<absl::TimeZone> zone;  // where they live, for counting pages at night
 };
 
 // Also a rota, which is a group whose members take turns. The two share their names, and a rota

@@ -9,6 +9,7 @@
 #include "base/yaml_fields.h"
 #include "rules/notify/config.h"
 #include "rules/notify/matcher_text.h"
+#include "rules/window/zone.h"
 #include "storage/workspace.h"
 
 namespace tocsin::rules {
@@ -150,9 +151,15 @@ std::string LocationOf(const YamlNode& node) {
 
 absl::StatusOr<Contact> ParseContact(const YamlNode& node, const ItemContext& context) {
   RETURN_IF_ERROR(
-      node.CheckKeys(WithKeys(Channels::ContactKeys(), {"name", "workspace", "disabled"})));
+      node.CheckKeys(WithKeys(Channels::ContactKeys(), {"name", "workspace", "disabled", "zone"})));
   Contact contact;
   RETURN_IF_ERROR(ParseItemHead(node, context, contact));
+  if (node["zone"].present()) {
+    ASSIGN_OR_RETURN(const std::string name, node["zone"].String());
+    const absl::StatusOr<absl::TimeZone> zone = LoadZone(name);
+    RETURN_IF_ERROR(node["zone"].Locate(zone.status()));
+    contact.zone = *zone;
+  }
   ASSIGN_OR_RETURN(contact.destinations,
                    context.channels.ParseContact(node, contact.workspace, contact.name,
                                                  context.trust, context.warnings));
