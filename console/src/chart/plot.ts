@@ -60,15 +60,19 @@ const LEAST_DRAG_PX = 6;
 /** Wider lines take many times as long to draw, which a crowd of them cannot afford. */
 const CROWD = 40;
 
-/** Samples alone or in a pair, which a line would hardly show. */
+/** The extremes of two steps. */
+const SHORT_RUN = 4;
+
+/** Samples in runs so short that a line would hardly show them. */
 function loneSamples(plot: uPlot, series: number): number[] | null {
   const values = plot.data[series] ?? [];
   const has = (i: number) => typeof values[i] === "number";
   const lone: number[] = [];
   for (let i = 0; i < values.length; i++) {
-    if (!has(i) || has(i - 1)) continue;
-    if (!has(i + 1)) lone.push(i);
-    else if (!has(i + 2)) lone.push(i, i + 1);
+    const first = i;
+    while (has(i)) i++;
+    if (i - first > SHORT_RUN) continue;
+    for (let place = first; place < i; place++) lone.push(place);
   }
   return lone.length > 0 ? lone : null;
 }
