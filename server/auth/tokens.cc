@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <openssl/crypto.h>
 
+#include <algorithm>
 #include <atomic>
 #include <set>
 #include <string>
@@ -11,6 +12,7 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time_text.h"
+#include "base/wakeup.h"
 #include "server/auth/policy.h"
 #include "server/auth/sessions.h"
 #include "server/auth/token_record.h"
@@ -74,7 +76,8 @@ struct Tokens::Known {
   std::shared_ptr<const Stored> stored;
   bool needs_sign_in = false;
   Entry anonymous;
-  StringMap<Entry> entries;  // by IndexOfHash
+  StringMap<Entry> entries;            // by IndexOfHash
+  StringMap<CallerPtr> token_callers;  // by name
 };
 
 absl::Status Tokens::Load(const KeyValueStore& state) {
@@ -139,9 +142,14 @@ void Tokens::Publish(std::shared_ptr<const Stored> stored) {
   }
   for (const state::Token& token : next->stored->tokens) {
     const Known::Entry* earlier = before ? before->Find(token.secret_hash()) : nullptr;
-    next->entries.emplace(
-        IndexOfHash(token.secret_hash()),
-        entry_for(token, {token.name(), GrantsOf(token)}, earlier, IsRevoked(token)));
+    Known::Entry entry =
+        entry_for(token, {token.name(), GrantsOf(token)}, earlier, IsRevoked(token));
+    next->token_callers.emplace(token.name(), entry.caller);
+    next->entries.emplace(IndexOfHash(token.secret_hash()), std::move(entry));
+  }
+  // A person may have the name of a token that was revoked.
+  for (const state::Session& session : next->stored->sessions) {
+    next->token_callers.erase(session.name());
   }
   if (before) {
     for (const auto& [index, entry] : before->entries) {
@@ -150,6 +158,15 @@ void Tokens::Publish(std::shared_ptr<const Stored> stored) {
   }
   const absl::MutexLock lock(&mutex_);
   known_ = std::move(next);
+}
+
+void Tokens::TrustFor(Millis time) { trusted_until_ = SteadyNow() + time; }
+
+CallerPtr Tokens::Watch(const CallerPtr& caller) const {
+  const std::shared_ptr<const Known> current = known();
+  if (current == nullptr) return caller;
+  const auto own = current->token_callers.find(caller->name);
+  return own != current->token_callers.end() ? own->second : caller;
 }
 
 absl::StatusOr<Admitted> Tokens::Admit(std::string_view operation,
@@ -198,6 +215,13 @@ absl::StatusOr<CallerPtr> Tokens::Identify(const Credentials& credentials) const
   if (IsExpired(token, clock_.Now())) {
     return NotSignedIn("the token {} expired at {}", Quote(token.name()),
                        FormatRfc3339(token.expires_at()));
+  }
+  if (SteadyNow() > trusted_until_ &&
+      std::ranges::count(from_files_, token.name(), &FileToken::name) == 0) {
+    return Unavailable(
+        "this node is cut off from the brokers of its cluster, or lags behind them, so it cannot "
+        "tell whether the token "
+        "was revoked; ask another node, or use a token from --token-file");
   }
   return entry->caller;
 }

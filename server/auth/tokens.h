@@ -8,7 +8,9 @@
 #include <absl/status/statusor.h>
 #include <absl/synchronization/mutex.h>
 
+#include <atomic>
 #include <filesystem>
+#include <limits>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -42,6 +44,14 @@ class Tokens final : public Authorizer {
   void SetOidc(std::shared_ptr<const OidcConfig> config);
   std::shared_ptr<const OidcConfig> oidc() const;
 
+  // For a node of a cluster, which may miss a revocation. Once `time` has passed without another
+  // call of this, calls with a stored token or a session are Unavailable.
+  void TrustFor(Millis time);
+
+  // For a caller that another node has let in: it is withdrawn once this node knows that its token
+  // has ended.
+  CallerPtr Watch(const CallerPtr& caller) const;
+
   // A write that names no workspace goes to the only one to which its token may write, if there is
   // just one. Any other call that names none goes to the default workspace.
   absl::StatusOr<Admitted> Admit(std::string_view operation,
@@ -59,6 +69,7 @@ class Tokens final : public Authorizer {
   const Clock& clock_;
   const bool open_beyond_loopback_;
   const std::vector<FileToken> from_files_;
+  std::atomic<Millis> trusted_until_ = std::numeric_limits<Millis>::max();  // by the steady clock
   // Held throughout Load, so that an older reading never replaces a newer one.
   absl::Mutex load_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable absl::Mutex mutex_;

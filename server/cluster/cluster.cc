@@ -124,11 +124,13 @@ absl::Status Cluster::TryToJoin(bool adopting) {
 
 void Cluster::Start() {
   started_at_ = SteadyNow();
+  host().tokens().TrustFor(0);
   const auto repeat = [this](const char* name, Millis pause, absl::Status (Cluster::*work)()) {
     tasks_.emplace_back(name, pause, setup_.clock, std::bind_front(work, this));
   };
   repeat("renewing the leases", kRenewInterval, &Cluster::RenewLeases);
   repeat("following the layout", kTaskInterval, &Cluster::UpdateReplicas);
+  repeat("reading the tokens", kTaskInterval, &Cluster::RenewTrustInTokens);
   repeat("counting the series", kRenewInterval, &Cluster::UpdateStatsReport);
   repeat("planning the layout", kTaskInterval, &Cluster::UpdateLayout);
   repeat("trimming the logs", kTrimEvery, &Cluster::TrimLogs);
@@ -178,9 +180,23 @@ absl::Status Cluster::UpdateReplicas() {
   crowded_ = std::ranges::any_of(view->nodes, [](const auto& entry) {
     return entry.second.live && !entry.second.heartbeat.refusals().empty();
   });
-  absl::Status status = replicas_->Follow(*view);
-  if (replicas_->state().database() != nullptr) status.Update(LoadTokens(0));
-  return status;
+  return replicas_->Follow(*view);
+}
+
+absl::Status Cluster::RenewTrustInTokens() {
+  // A lease is held for 6 s after its last renewal. The 15 s outlast an election among the brokers.
+  constexpr Millis kTrustAfterLease = 9 * kSecond;
+  if (replicas_->state().database() == nullptr) return absl::OkStatus();
+  const uint64_t applied = replicas_->state().Progress().applied();
+  RETURN_IF_ERROR(LoadTokens(0));
+  const std::shared_ptr<const View> view = membership_->view();
+  const bool lags = std::ranges::any_of(view->nodes, [&](const auto& entry) {
+    return entry.second.CopyOf(kStateLog).applied() > applied;
+  });
+  if (!membership_->holds_lease() || lags) return absl::OkStatus();
+  host().tokens().TrustFor(kTrustAfterLease);
+  has_current_tokens_ = true;
+  return absl::OkStatus();
 }
 
 absl::Status Cluster::UpdateStatsReport() {
@@ -315,7 +331,7 @@ bool Cluster::IsReady() const {
   const std::shared_ptr<const View> view = membership_->view();
   const NodeView& leader = view->Node(view->leader);
   const wire::Heartbeat::Copy state = replicas_->state().Progress();
-  return token_version_ != 0 && state.serving() && leader.live &&
+  return has_current_tokens_ && state.serving() && leader.live &&
          leader.heartbeat.runs_alerting() && state.applied() >= leader.CopyOf(kStateLog).stored() &&
          (!view->IsFilling() || SteadyNow() - started_at_ > kLongestWaitForOwners);
 }

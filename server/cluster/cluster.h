@@ -97,6 +97,7 @@ class Cluster {
   // Each repeats on a thread of its own.
   absl::Status RenewLeases();
   absl::Status UpdateReplicas();
+  absl::Status RenewTrustInTokens();
   absl::Status UpdateStatsReport();
   absl::Status UpdateLayout();
   absl::Status TrimLogs();
@@ -130,6 +131,7 @@ class Cluster {
 
   absl::Mutex token_mutex_;
   std::atomic<uint64_t> token_version_ = 0;
+  std::atomic<bool> has_current_tokens_ = false;  // or had, at some time
 
   mutable absl::Mutex mutex_;
   // The heartbeat's statistics, cached so that renewing a lease never waits for a store.

@@ -176,9 +176,11 @@ absl::StatusOr<std::vector<MetricMetadata>> MetadataFromLeader(const ClusterCont
   return all;
 }
 
-absl::Status AnswerForwarded(const Forward& forward, const Call& peer, const HttpRouter& http,
-                             RpcRegistry& rpc, PieceSink send) {
+absl::Status AnswerForwarded(const Forward& forward, const Call& peer, const Tokens& tokens,
+                             const HttpRouter& http, RpcRegistry& rpc, PieceSink send) {
   ASSIGN_OR_RETURN(CallerPtr caller, DecodeCaller(forward.caller()));
+  caller = tokens.Watch(caller);
+  RETURN_IF_ERROR(caller->CheckTokenValid());
   if (!forward.method().empty()) {
     return AnswerRequest(forward, std::move(caller), peer, http, send);
   }

@@ -1,6 +1,7 @@
 // Calls of the public API that another node answers.
 #pragma once
 
+#include "server/auth/tokens.h"
 #include "server/cluster/context.h"
 
 namespace tocsin::server::cluster {
@@ -23,8 +24,10 @@ absl::Status CallNode(const ClusterContext& context, const std::string& node,
 absl::StatusOr<std::vector<MetricMetadata>> MetadataFromLeader(const ClusterContext& context,
                                                                std::string_view workspace);
 
-// Answers a request that another node has forwarded with one of the above.
+// Answers a request that another node has forwarded with one of the above. That node may not know
+// yet of a revocation in `tokens`.
 absl::Status AnswerForwarded(const wire::PeerRequest::Forward& forward, const Call& peer,
-                             const HttpRouter& http, RpcRegistry& rpc, PieceSink send);
+                             const Tokens& tokens, const HttpRouter& http, RpcRegistry& rpc,
+                             PieceSink send);
 
 }  // namespace tocsin::server::cluster
