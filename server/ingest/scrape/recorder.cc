@@ -133,7 +133,7 @@ ScrapeOutcome Recorder::Record(const Scrape& scrape) {
   } else if (markers_at) {
     for (CachedSeries& series : cache_.all()) series.needs_stale_marker = false;
   }
-  return {contents.error, DescribeLoss(stored), contents.kept_samples};
+  return {contents.error, DescribeLoss(stored), contents.kept_samples, stored.status.ok()};
 }
 
 void Recorder::End(Millis time) {

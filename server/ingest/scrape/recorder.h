@@ -44,6 +44,7 @@ struct ScrapeOutcome {
   absl::Status error;   // why the target is down
   std::string warning;  // what the store did not take
   size_t samples = 0;   // after relabelling
+  bool stored = false;  // whether the store took the write
 };
 
 // Not thread-safe.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 
 #include "base/http/fetcher.h"
 #include "base/thread_pool.h"
@@ -21,7 +22,9 @@ struct Runtime {
   static constexpr size_t kMaxReaders = 4;
 
   Runtime(Ingester& sample_sink, TargetShare own_share, KnownTargets& known)
-      : ingester(sample_sink), share(std::move(own_share)), known_targets(known) {}
+      : ingester(sample_sink), share(std::move(own_share)), known_targets(known) {
+    if (share != nullptr) takeovers.emplace(1);
+  }
 
   // After this no task runs. The fetcher is last, so that what it cancels is not taken for
   // failures.
@@ -29,6 +32,7 @@ struct Runtime {
     starter.Stop();
     discoverer.Stop();
     readers.Stop();
+    if (takeovers) takeovers->Stop();
     fetcher.Stop();
   }
 
@@ -48,6 +52,7 @@ struct Runtime {
   TaskQueue starter{1};
   TaskQueue discoverer{1};
   TaskQueue readers{std::clamp<size_t>(ThreadPool::DefaultThreads() + 1, 2, kMaxReaders)};
+  std::optional<TaskQueue> takeovers;  // in a cluster; see inherited_series.h
   kubernetes_sd::Registry kubernetes{*this};
 };
 

@@ -12,6 +12,7 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "server/ingest/protobuf/metric_family.h"
+#include "server/ingest/scrape/inherited_series.h"
 #include "server/net/compression.h"
 
 namespace tocsin::server::scrape {
@@ -156,9 +157,14 @@ void ScrapeLoop::Start(uint64_t timer, Millis due) {
 
   const Millis now = runtime_.ingester.Now();
   if (retired) {
-    return runtime_.readers.Post([self = shared_from_this(), time = std::min(due, now)] {
-      if (self->recorder_ != nullptr) self->recorder_->End(time);
-    });
+    return runtime_.readers.Post(
+        [self = shared_from_this(), assignment, time = std::min(due, now)] {
+          if (self->recorder_ != nullptr) self->recorder_->End(time);
+          if (self->FollowsGap(time, assignment->target.interval) &&
+              self->IsOursToScrape(*assignment)) {
+            EndInheritedSeries(self->runtime_, *assignment, time);
+          }
+        });
   }
   const Millis interval = assignment->target.interval;
   if (!IsOursToScrape(*assignment)) return LeaveToOwner(TimeOfScrape(due, now, interval));
@@ -219,6 +225,11 @@ void ScrapeLoop::Finish(const Assignment& assignment, Millis time, const http::R
                                              .target_was_asked = !reply.lacks_token});
   // A stale marker never overwrites a sample, so this ends only what the new rules no longer write.
   if (outdated != nullptr) outdated->End(time);
+  if (outcome.stored && !reply.lacks_token) {
+    if (FollowsGap(time, assignment.target.interval))
+      EndInheritedSeries(runtime_, assignment, time);
+    last_stored_ = time;
+  }
 
   ++runtime_.scrapes;
   if (!outcome.error.ok()) {

@@ -64,6 +64,10 @@ class ScrapeLoop : public std::enable_shared_from_this<ScrapeLoop> {
   // If the scrape of `timer` waits longer than an interval to be stored, keeps telling the ingester
   // that data is delayed, so that rules do not treat the target's series as ended.
   void ReportSlowStoring(uint64_t timer, Millis interval);
+  // Whether another node may have made the scrape before the one at `time`.
+  bool FollowsGap(Millis time, Millis interval) const {
+    return time - last_stored_ > interval + interval / 2;
+  }
   bool IsOursToScrape(const Assignment& assignment) const;
   bool IsLeftToAnotherJob(const Assignment& assignment) const;
   // Leaves the scrape at `time` to the target's owner.
@@ -83,6 +87,7 @@ class ScrapeLoop : public std::enable_shared_from_this<ScrapeLoop> {
   // These belong to the running scrape.
   std::unique_ptr<Recorder> recorder_;
   int stalled_scrapes_ = 0;  // in a row
+  Millis last_stored_ = 0;   // the time of a scrape
 };
 
 }  // namespace tocsin::server::scrape

@@ -53,7 +53,7 @@ struct ScrapeStats {
 // null, it scrapes all.
 using TargetShare = std::function<bool(std::string_view target)>;
 
-// Thread-safe. It has no threads until there is a job, and then at most seven, and one for each
+// Thread-safe. It has no threads until there is a job, and then at most eight, and one for each
 // watch of Kubernetes.
 class Scraper {
  public:
