@@ -2,7 +2,10 @@
 // given must outlive `router` and `grpc`.
 #pragma once
 
+#include <absl/status/status.h>
+
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -19,8 +22,10 @@ inline constexpr size_t kMaxWriteBytes = size_t{64} << 20;
 // What the decoders of OTLP and of the Embedded Metric Format work with. Cheap to copy.
 struct PushContext {
   Ingester& ingester;
-  RunningTotals& totals;
+  RunningTotals* totals;                  // null if deltas are passed to a cluster's leader
   std::span<const std::string> promoted;  // the attributes of OTLP resources that become labels
+  // As for RunningTotals::Add.
+  std::function<absl::Status()> may_go_on = absl::OkStatus;
 };
 
 // POST /api/v1/write and /api/v1/import/prometheus.

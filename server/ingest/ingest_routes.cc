@@ -6,11 +6,10 @@
 
 #include "base/status.h"
 #include "base/strings.h"
+#include "server/ingest/decode_write.h"
 #include "server/ingest/ingest_api.h"
 #include "server/ingest/ingester.h"
-#include "server/ingest/remote_write/remote_write.h"
 #include "server/ingest/remote_write/replies.h"
-#include "server/ingest/text/exposition.h"
 #include "server/ingest/write_endpoint.h"
 #include "server/net/compression.h"
 #include "server/net/http/router.h"
@@ -43,19 +42,21 @@ absl::StatusOr<Protocol> RemoteWriteVersion(const HttpRequest& request) {
 IngestOutcome IngestBody(Ingester& ingester, const HttpRequest& request, Protocol protocol) {
   thread_local Decompressor decompressor;  // for its buffer
   const absl::Cleanup shrink = [] { decompressor.Shrink(); };
-  return ingester.Ingest(protocol, request.workspace, [&](WriteSession& session) -> absl::Status {
+  RawWrite write = {.protocol = protocol,
+                    .workspace = request.workspace,
+                    .is_open_metrics = protocol == Protocol::kText &&
+                                       request.MediaType() == "application/openmetrics-text",
+                    .is_local = request.Header("X-Tocsin-Forward") == "false",
+                    .received_at = ingester.Now()};
+  return ingester.IngestOrPass(write, [&](WriteSession& session) -> absl::Status {
     using enum Compression;
-    if (request.Header("X-Tocsin-Forward") == "false") session.MarkLocal();
     ASSIGN_OR_RETURN(const Compression compression,
                      protocol == Protocol::kText ? BodyCompression(request, {kNone, kGzip, kZstd})
                                                  : BodyCompression(request, {kSnappy, kZstd}));
     ASSIGN_OR_RETURN(const std::string_view body,
                      decompressor.Run(compression, request.body, kMaxWriteBytes));
-    if (protocol == Protocol::kRemoteWrite1) return DecodeRemoteWrite1(body, session);
-    if (protocol == Protocol::kRemoteWrite2) return DecodeRemoteWrite2(body, session);
-    const bool open_metrics = request.MediaType() == "application/openmetrics-text";
-    return DecodeExposition(body, open_metrics ? TextFormat::kOpenMetrics : TextFormat::kPrometheus,
-                            ingester.Now(), session);
+    write.bodies = {body};
+    return DecodeWrite(ingester, write, session);
   });
 }
 

@@ -22,18 +22,45 @@ size_t CountUnwrittenHistograms(const WriteBatch& batch, const WriteResult& resu
 }  // namespace
 
 Ingester::Ingester(SampleStore& store, const Clock& clock,
-                   std::function<void(std::string_view)> on_push_back)
-    : store_(store), clock_(clock), on_push_back_(std::move(on_push_back)) {}
+                   std::function<void(std::string_view)> on_push_back,
+                   std::optional<LeaderLink> leader)
+    : store_(store),
+      clock_(clock),
+      on_push_back_(std::move(on_push_back)),
+      leader_(std::move(leader)) {}
 
 IngestOutcome Ingester::Ingest(Protocol protocol, std::string_view workspace,
+                               absl::FunctionRef<absl::Status(WriteSession&)> decode) {
+  return Count(protocol, workspace, Decode(protocol, workspace, decode));
+}
+
+IngestOutcome Ingester::IngestOrPass(const RawWrite& write,
+                                     absl::FunctionRef<absl::Status(WriteSession&)> decode) {
+  IngestOutcome outcome = Decode(write.protocol, write.workspace, decode);
+  // Slices that are stored already do no harm when the leader stores them again.
+  if (leader_ && absl::IsAborted(outcome.status)) return PassToLeader(write);
+  return Count(write.protocol, write.workspace, std::move(outcome));
+}
+
+IngestOutcome Ingester::PassToLeader(const RawWrite& write) {
+  absl::StatusOr<IngestOutcome> outcome = leader_->pass(write);
+  if (outcome.ok()) return *std::move(outcome);  // The leader has counted it.
+  return Count(write.protocol, write.workspace, {.status = outcome.status()});
+}
+
+IngestOutcome Ingester::Decode(Protocol protocol, std::string_view workspace,
                                absl::FunctionRef<absl::Status(WriteSession&)> decode) {
   thread_local WriteSession session;  // for its buffers
   IngestOutcome outcome;
   const std::shared_ptr<const DeduplicationConfig> deduplication = DeduplicationFor(protocol);
   std::optional<ReplicaFilter> filter;
-  if (deduplication) filter.emplace(*deduplication, election_, replica_series_, store_, Now());
+  if (deduplication && ChoosesReplicas())
+    filter.emplace(*deduplication, election_, replica_series_, store_, Now());
   const auto write = [&](const WriteBatch& batch, LabelResolver resolve,
                          std::span<const SampleStart> starts) -> absl::StatusOr<WriteResult> {
+    if (deduplication && !filter && HasReplicaLabel(*deduplication, batch, resolve)) {
+      return NeedsLeader();
+    }
     std::vector<SampleStart> new_starts = start_zeros_.FindNew(batch, starts);
     ASSIGN_OR_RETURN(WriteResult result,
                      filter ? filter->Write(batch, resolve) : store_.Write(batch, resolve));
@@ -46,7 +73,11 @@ IngestOutcome Ingester::Ingest(Protocol protocol, std::string_view workspace,
   outcome.status = decode(session);
   if (filter) outcome.duplicates = filter->duplicates();
   outcome.report = session.report();
+  return outcome;
+}
 
+IngestOutcome Ingester::Count(Protocol protocol, std::string_view workspace,
+                              IngestOutcome outcome) {
   const IngestReport& report = outcome.report;
   IngestTotals& totals = totals_[static_cast<size_t>(protocol)];
   totals.written += report.written;
@@ -82,8 +113,15 @@ std::shared_ptr<const OtlpConfig> Ingester::otlp() const {
 }
 
 absl::Status Ingester::StoreHeldSamples(bool stopping) {
+  // The replicas only seem silent to a node that has lost the lead.
+  if (!ChoosesReplicas()) return absl::OkStatus();
   replica_series_.ReleaseOverdue(Now(), stopping);
   return StoreReleasedSamples(replica_series_, store_);
+}
+
+void Ingester::ForgetReplicas() {
+  replica_series_.Clear();
+  election_.Clear();
 }
 
 std::shared_ptr<const DeduplicationConfig> Ingester::DeduplicationFor(Protocol protocol) const {

@@ -3,11 +3,11 @@
 // An endpoint (ingest_api.h) calls Ingester::Ingest with its protocol's decoder, which has a folder
 // of its own. The decoder fills a WriteSession, which writes to the store, by way of
 // replica_filter.h if HA pairs are de-duplicated; start_zeros.h then gives new counters their zero.
-// scrape/ pulls samples and takes the same path.
+// scrape/ pulls samples and takes the same path. leader_writes.h says what differs in a cluster.
 #pragma once
 
 #include <absl/functional/function_ref.h>
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include <array>
 #include <atomic>
@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "server/ingest/raw_write.h"
 #include "server/ingest/replica_election.h"
 #include "server/ingest/replica_series.h"
 #include "server/ingest/start_zeros.h"
@@ -30,21 +31,6 @@
 namespace tocsin::server {
 
 struct OtlpConfig;
-
-enum class Protocol {
-  kRemoteWrite1,
-  kRemoteWrite2,
-  kText,
-  kGrpc,
-  kScrape,
-  kPushgateway,
-  kOtlp,
-  kEmf
-};
-
-// Indexed by Protocol; the values of the `protocol` label in Tocsin's own metrics.
-inline constexpr std::array<std::string_view, 8> kProtocolNames = {
-    "remote_write_1", "remote_write_2", "text", "grpc", "scrape", "pushgateway", "otlp", "emf"};
 
 // The sums of the reports since the start.
 struct IngestTotals {
@@ -60,20 +46,39 @@ struct IngestOutcome {
   IngestReport report;
   size_t duplicates = 0;          // samples that were left out because another replica leads
   size_t refused_histograms = 0;  // of the report's `histograms`
+  size_t points = 0;              // of OTLP
 };
+
+// How a node of a cluster reaches the leader.
+struct LeaderLink {
+  // Whether this node leads, and holds its lease.
+  std::function<bool()> leads;
+  // An error means that the leader's answer did not come.
+  std::function<absl::StatusOr<IngestOutcome>(const RawWrite&)> pass;
+};
+
+// What a decoder returns once it meets something that only the leader can store.
+inline absl::Status NeedsLeader() { return absl::AbortedError("this node does not lead"); }
 
 // Thread-safe.
 class Ingester {
  public:
   // `on_push_back` is given the workspace of each write that has to be sent again. The store and
-  // the clock must outlive this.
+  // the clock must outlive this. A single node has no `leader`.
   Ingester(SampleStore& store, const Clock& clock,
-           std::function<void(std::string_view)> on_push_back);
+           std::function<void(std::string_view)> on_push_back,
+           std::optional<LeaderLink> leader = std::nullopt);
 
   // Runs `decode` on a session of the workspace. The status is InvalidArgument or Unimplemented if
   // the whole request is unusable, and Unavailable for any trouble of the store.
   IngestOutcome Ingest(Protocol protocol, std::string_view workspace,
                        absl::FunctionRef<absl::Status(WriteSession&)> decode);
+  // The same, but if the request turns out to need the leader, `write` is passed to that. `decode`
+  // may fill in its bodies.
+  IngestOutcome IngestOrPass(const RawWrite& write,
+                             absl::FunctionRef<absl::Status(WriteSession&)> decode);
+  // Only in a cluster.
+  IngestOutcome PassToLeader(const RawWrite& write);
 
   // Switches de-duplication on or off for remote write, text, gRPC and OTLP. Leaders are kept.
   void Deduplicate(std::optional<DeduplicationConfig> config);
@@ -81,6 +86,8 @@ class Ingester {
   // Stores what a standby sent and its leader did not. Call it about once a second, and on
   // stopping.
   absl::Status StoreHeldSamples(bool stopping);
+  // Drops the leaders and the held samples, as a crash would.
+  void ForgetReplicas();
   // Call it with StoreStats::deletions, so that a replica can send deleted samples again.
   void NoteDeletions(uint64_t count) {
     if (deletions_.exchange(count) != count) replica_series_.NoteDeletion();
@@ -108,12 +115,18 @@ class Ingester {
   std::vector<std::string> RecentPushBacks() const;
 
  private:
+  // Leaves the outcome uncounted, and its status as `decode` gave it.
+  IngestOutcome Decode(Protocol protocol, std::string_view workspace,
+                       absl::FunctionRef<absl::Status(WriteSession&)> decode);
+  IngestOutcome Count(Protocol protocol, std::string_view workspace, IngestOutcome outcome);
+  bool ChoosesReplicas() const { return !leader_ || leader_->leads(); }
   // Null if it is off for the protocol.
   std::shared_ptr<const DeduplicationConfig> DeduplicationFor(Protocol protocol) const;
 
   SampleStore& store_;
   const Clock& clock_;
   const std::function<void(std::string_view)> on_push_back_;
+  const std::optional<LeaderLink> leader_;
   StartZeros start_zeros_{store_, clock_};
   std::array<IngestTotals, kProtocolNames.size()> totals_;
   std::atomic<uint64_t> push_backs_ = 0;

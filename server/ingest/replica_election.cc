@@ -65,6 +65,12 @@ void ReplicaElection::Replace(Replica& silent, const Replica& successor, Millis 
           FormatDuration(std::abs(now - silent.heard)));
 }
 
+void ReplicaElection::Clear() {
+  const absl::MutexLock lock(&mutex_);
+  clusters_.clear();
+  replicas_ = 0;
+}
+
 void ReplicaElection::ForgetSilent(Millis now, Millis timeout) {
   if (swept_ && std::abs(now - *swept_) < kSecond) return;
   swept_ = now;

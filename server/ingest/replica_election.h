@@ -56,6 +56,7 @@ class ReplicaElection {
                                 std::string_view replica, Millis now, Millis failover_timeout);
   // Call it when `successor` takes a series over because `silent` has stopped.
   void Replace(Replica& silent, const Replica& successor, Millis now);
+  void Clear();
 
   size_t clusters() const;
   uint64_t failovers() const { return failovers_; }

@@ -262,6 +262,19 @@ void ReplicaFilter::DropCoveredOfLeader(size_t index, std::span<const Millis> st
   });
 }
 
+bool HasReplicaLabel(const DeduplicationConfig& config, const WriteBatch& batch,
+                     LabelResolver resolve) {
+  const auto names_replica = [&](Label label) {
+    return label.name == config.replica_label && !label.value.empty();
+  };
+  std::vector<Label> labels;
+  for (size_t i = 0; i < batch.entries().size(); ++i) {
+    labels.clear();
+    if (resolve(i, labels).ok() && std::ranges::any_of(labels, names_replica)) return true;
+  }
+  return false;
+}
+
 absl::Status StoreReleasedSamples(ReplicaSeries& series, SampleStore& store) {
   constexpr size_t kSeriesAtOnce = 10'000;
   std::vector<ReplicaSamples> released = series.TakeReleased();

@@ -68,6 +68,10 @@ class ReplicaFilter {
   std::array<Unknown, 2> unknown_;  // indexed by Verdict::from_leader
 };
 
+// Whether any series of the batch comes from a replica.
+bool HasReplicaLabel(const DeduplicationConfig& config, const WriteBatch& batch,
+                     LabelResolver resolve);
+
 // Stores what `series` has released. After an error, that waits for the next call.
 absl::Status StoreReleasedSamples(ReplicaSeries& series, SampleStore& store);
 

@@ -240,6 +240,19 @@ void ReplicaSeries::NoteDeletion() {
   }
 }
 
+void ReplicaSeries::Clear() {
+  for (Shard& shard : shards_) {
+    const absl::MutexLock lock(&shard.mutex);
+    for (auto& [key, series] : shard.series) {
+      if (series.held != nullptr) TakeHeld(series);
+    }
+    shard.series.clear();
+    shard.waiting.clear();
+  }
+  TakeReleased();
+  first_arrival_ = kNever;
+}
+
 void ReplicaSeries::ReleaseOverdue(Millis now, bool stopping) {
   for (Shard& shard : shards_) ReleaseWaiting(shard, now);
   // One shard for each second that has passed, so that writes seldom wait for a sweep.

@@ -74,6 +74,8 @@ class ReplicaSeries {
   void NoteLedFrom(uint64_t key, Millis time);
   // Samples have been deleted, so only the store can tell which times are covered.
   void NoteDeletion();
+  // Forgets every series, with what is held or released.
+  void Clear();
 
   // Releases what has waited in vain, and forgets idle series. Call it about once a second. When
   // `stopping`, it releases all that is held.

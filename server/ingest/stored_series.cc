@@ -13,9 +13,7 @@
 #include "base/strings.h"
 
 namespace tocsin::server {
-namespace {
 
-// Every one of `series` passes them, and few others do.
 std::vector<Matcher> MatchersFor(std::span<const Labels* const> series) {
   std::vector<Matcher> matchers;
   for (const Label label : *series.front()) {
@@ -36,8 +34,6 @@ std::vector<Matcher> MatchersFor(std::span<const Labels* const> series) {
   }
   return matchers;
 }
-
-}  // namespace
 
 absl::Status ReadStoredSeries(const SeriesSource& source, std::string_view workspace,
                               std::span<const Labels* const> series, Millis min_time,

@@ -6,6 +6,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "storage/series_source.h"
 
@@ -13,6 +14,9 @@ namespace tocsin::server {
 
 // ReadStoredSeries makes one selection, so give it no more than this.
 inline constexpr size_t kStoredSeriesAtOnce = 256;
+
+// Every one of `series`, which must not be empty, passes them, and few others do.
+std::vector<Matcher> MatchersFor(std::span<const Labels* const> series);
 
 // Calls `visit` with the index of each of `series` that is stored, and its samples from `min_time`
 // to `max_time`. `series` must not be empty.

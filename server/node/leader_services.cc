@@ -59,6 +59,10 @@ absl::StatusOr<std::unique_ptr<LeaderServices>> LeaderServices::Open(LeaderEnvir
                    PushedGroups::Open(own.ingester, *own.state, own.options.push.pushgateway));
   services->sign_in_.emplace(AccessContext{*own.state, own.alerting.clock, own.on_tokens_changed},
                              own.tokens, options.external_url);
+  if (own.options.cluster.enabled()) {
+    services->writes_.emplace(own.ingester, *own.state, own.alerting.clock,
+                              own.options.push.promoted_attributes, own.alerting.may_act);
+  }
   return services;
 }
 
@@ -70,6 +74,7 @@ void LeaderServices::AddApis(HttpRouter& http, RpcRegistry& rpc) {
   AddRotaService(*alerting_, rpc);
   AddAccessService({*own.state, own.alerting.clock, own.on_tokens_changed}, rpc);
   AddRoutes(Routes(own.ingester, own.alerting.clock), *this, http);
+  if (writes_) writes_->AddRoute(http);
 }
 
 RouteTable<LeaderServices> LeaderServices::Routes(Ingester& ingester, const Clock& clock) {
@@ -119,6 +124,7 @@ void LeaderServices::Stop() {
   refresher_.reset();
   audit_dropper_.reset();
   alerting_->Stop();
+  if (writes_) writes_->Stop();
 }
 
 absl::StatusOr<std::vector<MetricMetadata>> LeaderServices::Metadata(std::string_view workspace) {

@@ -1,5 +1,6 @@
 // The services that write the state store, and so run only on the leader (a single node always
-// leads): definitions, alerting, the Pushgateway's groups and the tokens.
+// leads): definitions, alerting, the Pushgateway's groups, the tokens, and the writes that a
+// cluster passes to its leader.
 #pragma once
 
 #include <array>
@@ -12,6 +13,7 @@
 #include "rules/definitions/definitions.h"
 #include "server/api/v1/sign_in_routes.h"
 #include "server/ingest/ingester.h"
+#include "server/ingest/leader_writes.h"
 #include "server/ingest/pushgateway/pushed_groups.h"
 #include "server/net/http/route_table.h"
 #include "server/net/rpc/registry.h"
@@ -80,6 +82,7 @@ class LeaderServices {
   std::unique_ptr<rules::Alerting> alerting_;
   std::unique_ptr<PushedGroups> pushed_;
   std::optional<SignIn> sign_in_;
+  std::optional<LeaderWrites> writes_;  // in a cluster
   std::optional<PeriodicTask> refresher_;
   std::optional<PeriodicTask> audit_dropper_;
 };

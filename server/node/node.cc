@@ -14,6 +14,7 @@
 #include "server/cluster/adoption.h"
 #include "server/cluster/cluster_api.h"
 #include "server/cluster/forwarding.h"
+#include "server/ingest/leader_writes.h"
 #include "server/node/config.h"
 #include "server/node/problems.h"
 
@@ -52,6 +53,16 @@ std::shared_ptr<const prometheus_operator::Context> ObjectContextOf(const Config
   if (!config.prometheus_operator) return nullptr;
   return std::make_shared<const prometheus_operator::Context>(prometheus_operator::Context{
       *config.prometheus_operator, config.root["global"], config.alerting.notify, config.scraping});
+}
+
+std::optional<LeaderLink> LinkToLeader(const cluster::Cluster* cluster) {
+  if (cluster == nullptr) return std::nullopt;
+  const auto pass = [cluster](const RawWrite& write) {
+    return PassWrite(write, [cluster](const HttpRequest& request) {
+      return cluster::ForwardToLeader(cluster->context(), request);
+    });
+  };
+  return LeaderLink{[cluster] { return cluster->leader_apis() != nullptr; }, pass};
 }
 
 // Tells whether targets from before alerting's start are still unknown. Once a workspace has had
@@ -112,7 +123,8 @@ absl::StatusOr<std::unique_ptr<Node>> Node::Open(const ServeOptions& options, co
   RETURN_IF_ERROR(node->OpenStores(pause));
   node->remote_writer_.emplace(*node->store_, node->folder_.root / "remote-write", clock);
   node->ingester_.emplace(*node->store_, clock,
-                          std::bind_front(&Node::NoteRefusedWrites, node.get()));
+                          std::bind_front(&Node::NoteRefusedWrites, node.get()),
+                          LinkToLeader(node->cluster_.get()));
   node->objects_.Configure(ObjectContextOf(config));
   node->Use(std::move(config));
 

@@ -60,8 +60,11 @@ absl::Status ServeUntilStopped(Node& node, ConfigWatcher& watcher, HttpServer& h
   const ServeOptions& options = node.options();
   Apis apis(node.tokens());
   AddApis(node, http, apis);
-  RunningTotals totals(node.store(), node.clock(), options.data_folder / "deltas");
-  const PushContext push = {node.ingester(), totals, options.push.promoted_attributes};
+  std::optional<RunningTotals> totals;  // in a cluster, the leader has them
+  if (node.cluster() == nullptr)
+    totals.emplace(node.store(), node.clock(), options.data_folder / "deltas");
+  const PushContext push = {node.ingester(), totals ? &*totals : nullptr,
+                            options.push.promoted_attributes};
   AddOtlpRoutes(push, apis.http);
   AddOtlpService(push, apis.grpc);
   AddEmfRoute(push, apis.http);

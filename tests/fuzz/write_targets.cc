@@ -23,7 +23,7 @@ struct Endpoints {
   server::Ingester ingester{store, clock, [](std::string_view) {}};
   server::RunningTotals totals{store, clock};
   const std::string promoted[1] = {"k8s.pod.name"};
-  server::PushContext context{ingester, totals, promoted};
+  server::PushContext context{ingester, &totals, promoted};
 };
 
 void CheckOutcome(const server::IngestOutcome& outcome) {

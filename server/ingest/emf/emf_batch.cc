@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 #include <utility>
 
 #include "base/status.h"
@@ -18,7 +19,52 @@ bool EndsLikeATotal(const Labels& metric) {
 
 }  // namespace
 
+IngestOutcome EmfBatch::IngestPassed(const PushContext& context, const RawWrite& write) {
+  EmfBatch batch(context, std::string(write.workspace));
+  batch.received_at_ = write.received_at;
+  batch.batch_id_ = batch.text_hash_ = write.batch_id;
+  for (const std::string_view body : write.bodies) batch.AddBody(body);
+  return batch.Store();
+}
+
+void EmfBatch::KeepForLeader(std::string_view body) {
+  // So much text cannot expand beyond kMaxDeltaBytes.
+  constexpr size_t kPartBytes = size_t{256} << 10;
+  const Millis now = context_.ingester.Now();
+  const size_t weight = sizeof(std::string) + body.size();
+  if (parts_.empty() || parts_.back().id != 0 || parts_.back().weight + weight > kPartBytes ||
+      FloorDiv(now, kSecond) != FloorDiv(parts_.back().received_at, kSecond)) {
+    parts_.push_back({.received_at = now});
+  }
+  parts_.back().bodies.emplace_back(body);
+  parts_.back().weight += weight;
+  weight_ += weight;
+}
+
+void EmfBatch::PassParts(IngestOutcome& outcome) {
+  for (; outcome.status.ok() && !parts_.empty(); parts_.pop_front()) {
+    Part& part = parts_.front();
+    std::random_device random;
+    if (part.id == 0) part.id = uint64_t{random()} << 32 | random() | 1;
+    const IngestOutcome passed =
+        context_.ingester.PassToLeader({.protocol = Protocol::kEmf,
+                                        .workspace = workspace_,
+                                        .bodies = {part.bodies.begin(), part.bodies.end()},
+                                        .received_at = part.received_at,
+                                        .batch_id = part.id});
+    outcome.status = passed.status;
+    if (absl::IsUnavailable(passed.status)) return;
+    weight_ -= part.weight;
+    IngestReport& report = outcome.report;
+    report.written += passed.report.written;
+    report.refused += passed.report.refused;
+    report.unreadable += passed.report.unreadable;
+    if (report.reasons.empty()) report.reasons = passed.report.reasons;
+  }
+}
+
 void EmfBatch::AddBody(std::string_view text) {
+  if (context_.totals == nullptr) return KeepForLeader(text);
   const absl::StatusOr<std::string_view> unmarked = SkipByteOrderMark(text);
   if (!unmarked.ok()) return Skip("the body", unmarked.status());
   text = *unmarked;
@@ -30,6 +76,7 @@ void EmfBatch::AddBody(std::string_view text) {
 
 void EmfBatch::AddLine(std::string_view line, std::string_view place) {
   if (Trim(line).empty()) return;
+  if (context_.totals == nullptr) return KeepForLeader(line);
   // Lambda puts the time, the request's id and a level before an event, each followed by a tab.
   if (const size_t open = line.find('{'); open != line.npos && open > 0 && line[open - 1] == '\t') {
     line.remove_prefix(open);
@@ -45,7 +92,8 @@ void EmfBatch::Skip(std::string_view place, const absl::Status& cause) {
 absl::Status EmfBatch::AddJson(std::string_view json, std::string_view place) {
   text_hash_ = Fingerprint(json, text_hash_);
   ASSIGN_OR_RETURN(const JsonValue* const root, parser_.Parse(json));
-  ReadEmfEvents(*root, json.size(), context_.ingester.Now(), context_.ingester.Accepted(workspace_),
+  ReadEmfEvents(*root, json.size(), received_at_.value_or(context_.ingester.Now()),
+                context_.ingester.Accepted(workspace_),
                 {[this](EmfMetric metric) { Take(std::move(metric)); },
                  [&](const absl::Status& cause) { Skip(place, cause); }});
   return absl::OkStatus();
@@ -61,7 +109,7 @@ void EmfBatch::Take(EmfMetric metric) {
   if (is_new) {
     slots_.push_back({.delta = {.labels = std::move(metric.labels),
                                 .time = metric.time,
-                                .may_repeat = true,
+                                .may_repeat = batch_id_ == 0,
                                 .bounds = metric.bounds,
                                 .up_to = std::vector<double>(bounds.size())},
                       .unit = std::move(metric.unit)});
@@ -93,7 +141,7 @@ absl::StatusOr<Labels> EmfBatch::GaugeOf(const Labels& metric,
   const Labels family = metric.With(kMetricNameLabel, name.substr(0, name.rfind('_')));
   ASSIGN_OR_RETURN(const bool taken, arriving.contains(family)
                                          ? true
-                                         : context_.totals.HasHistogram(workspace_, family));
+                                         : context_.totals->HasHistogram(workspace_, family));
   return taken ? WithSuffix(metric, "_latest") : metric;
 }
 
@@ -106,6 +154,7 @@ absl::Status EmfBatch::Write(WriteSession& session) {
   for (size_t i = 0; i < skipped_; ++i) {
     session.SkipUnreadable([&] { return i < reasons_.size() ? reasons_[i] : ""; });
   }
+  if (slots_.empty()) return out.Flush();
   std::vector<const Delta*> deltas;
   deltas.reserve(slots_.size());
   for (Slot& slot : slots_) {
@@ -124,7 +173,7 @@ absl::Status EmfBatch::Write(WriteSession& session) {
       session.AddMetadata(delta.labels.MetricName(), MetricType::kHistogram, "", unit);
     }
   }
-  return context_.totals.Add(workspace_, std::move(deltas), out);
+  return context_.totals->Add(workspace_, std::move(deltas), out, context_.may_go_on);
 }
 
 IngestOutcome EmfBatch::Store() {
@@ -133,9 +182,11 @@ IngestOutcome EmfBatch::Store() {
   // Even after a failure the slots may have been counted, so later events get their own.
   places_.clear();
   if (absl::IsUnavailable(outcome.status)) return outcome;
+  if (context_.totals != nullptr) weight_ = 0;
   slots_.clear();
   reasons_.clear();
-  weight_ = skipped_ = 0;
+  skipped_ = 0;
+  PassParts(outcome);
   return outcome;
 }
 
@@ -144,6 +195,12 @@ void AddEmfRoute(const PushContext& context, HttpRouter& router) {
   const auto serve = [context](const HttpRequest& request) -> absl::StatusOr<HttpResponse> {
     std::string buffer;
     ASSIGN_OR_RETURN(const std::string_view body, PlainBody(request, kMaxBodyBytes, buffer));
+    if (context.totals == nullptr) {
+      return AnswerWrite(context.ingester.PassToLeader({.protocol = Protocol::kEmf,
+                                                        .workspace = request.workspace,
+                                                        .bodies = {body},
+                                                        .received_at = context.ingester.Now()}));
+    }
     EmfBatch batch(context, request.workspace);
     batch.AddBody(body);
     return AnswerWrite(batch.Store());

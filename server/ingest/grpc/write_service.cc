@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/status.h"
-#include "server/ingest/grpc/write_request.h"
+#include "server/ingest/decode_write.h"
 #include "server/ingest/ingest_api.h"
 #include "server/ingest/ingester.h"
 #include "server/ingest/write_endpoint.h"
@@ -17,10 +17,12 @@ namespace {
 absl::StatusOr<v1::WriteResponse> IngestMessage(Ingester& ingester, bool in_stream,
                                                 std::string_view workspace,
                                                 std::string_view request) {
-  const IngestOutcome outcome =
-      ingester.Ingest(Protocol::kGrpc, workspace, [&](WriteSession& session) {
-        return DecodeWriteRequest(request, ingester.store().hash_seed(), ingester.Now(), session);
-      });
+  const RawWrite write = {.protocol = Protocol::kGrpc,
+                          .workspace = workspace,
+                          .bodies = {request},
+                          .received_at = ingester.Now()};
+  const IngestOutcome outcome = ingester.IngestOrPass(
+      write, [&](WriteSession& session) { return DecodeWrite(ingester, write, session); });
   RETURN_IF_ERROR(outcome.status);
   const IngestReport& report = outcome.report;
   if (!in_stream && report.lost_data()) return InvalidArgument("{}", report.Describe());

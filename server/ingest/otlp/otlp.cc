@@ -109,7 +109,10 @@ class OtlpDecoder {
     std::vector<const Delta*> deltas;
     deltas.reserve(deltas_.size());
     for (const Delta& delta : deltas_) deltas.push_back(&delta);
-    RETURN_IF_ERROR(context_.totals.Add(workspace_, std::move(deltas), out_));
+    if (!deltas.empty()) {
+      RETURN_IF_ERROR(
+          context_.totals->Add(workspace_, std::move(deltas), out_, context_.may_go_on));
+    }
     // Only now does the store have their series.
     for (auto& [series, exemplar] : delta_exemplars_) {
       out_.StartSeries(series).AddExemplar(std::move(exemplar));
@@ -117,8 +120,7 @@ class OtlpDecoder {
     return out_.Flush();
   }
 
-  // The store counts the samples that it refuses, of which a histogram's point has several.
-  size_t rejected() { return std::min(points_, out_.session().report().refused); }
+  size_t points() const { return points_; }
 
  private:
   absl::Status DecodeResource(std::string_view message) {
@@ -156,6 +158,7 @@ class OtlpDecoder {
 
   absl::Status DecodeMetric(const OtlpResource& resource, const OtlpMetric& metric) {
     constexpr size_t kMaxLabelBytes = size_t{1} << 30;
+    if (metric.is_delta() && context_.totals == nullptr) return NeedsLeader();
     bool any = false;
     raw_labels_ = resource.RawLabelsStart(metric.name, AttributeFieldOf(metric.data));
     const size_t shared_bytes = raw_labels_.size();
@@ -301,19 +304,35 @@ class OtlpDecoder {
   std::vector<Millis> times_;  // of the current resource
 };
 
+// Sets `points` to how many it has read.
+absl::Status DecodeOtlp(const PushContext& context, const RawWrite& write, WriteSession& session,
+                        size_t& points) {
+  OtlpDecoder decoder(context, write.workspace, session);
+  absl::Status status = wire::Decoding([&] { return decoder.Decode(write.bodies.front()); });
+  points = decoder.points();
+  return status;
+}
+
 }  // namespace
+
+IngestOutcome IngestPassedOtlp(const PushContext& context, const RawWrite& write) {
+  size_t points = 0;
+  IngestOutcome outcome = context.ingester.Ingest(
+      Protocol::kOtlp, write.workspace,
+      [&](WriteSession& session) { return DecodeOtlp(context, write, session, points); });
+  outcome.points = points;
+  return outcome;
+}
 
 absl::StatusOr<OtlpOutcome> IngestOtlp(const PushContext& context, std::string_view workspace,
                                        std::string_view request) {
-  OtlpOutcome result;
-  const IngestOutcome outcome =
-      context.ingester.Ingest(Protocol::kOtlp, workspace, [&](WriteSession& session) {
-        OtlpDecoder decoder(context, workspace, session);
-        absl::Status status = wire::Decoding([&] { return decoder.Decode(request); });
-        result.rejected_points = decoder.rejected();
-        return status;
-      });
+  const RawWrite write = {.protocol = Protocol::kOtlp, .workspace = workspace, .bodies = {request}};
+  size_t points = 0;
+  const IngestOutcome outcome = context.ingester.IngestOrPass(
+      write, [&](WriteSession& session) { return DecodeOtlp(context, write, session, points); });
   RETURN_IF_ERROR(outcome.status);
+  // The store counts the samples that it refuses, of which a histogram's point has several.
+  OtlpOutcome result = {std::min(std::max(points, outcome.points), outcome.report.refused)};
   if (outcome.report.lost_data()) result.message = outcome.report.Describe();
   return result;
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "server/ingest/ingest_api.h"
+#include "server/ingest/ingester.h"
 
 namespace tocsin::server {
 
@@ -20,5 +21,8 @@ struct OtlpOutcome {
 // InvalidArgument if the request is unusable, Unavailable if it should be sent again.
 absl::StatusOr<OtlpOutcome> IngestOtlp(const PushContext& context, std::string_view workspace,
                                        std::string_view request);
+
+// On the leader of a cluster.
+IngestOutcome IngestPassedOtlp(const PushContext& context, const RawWrite& write);
 
 }  // namespace tocsin::server

@@ -11,7 +11,6 @@
 namespace tocsin::server {
 
 void RecentFingerprints::Add(uint64_t print) {
-  constexpr size_t kGeneration = 1'000'000;
   if (newer_.size() == kGeneration) older_ = std::exchange(newer_, {});
   newer_.insert(print);
 }
@@ -41,6 +40,17 @@ DeltaJournal::DeltaJournal(std::filesystem::path file) : path_(std::move(file)) 
              path_.string(), damage.ok() ? "it is damaged" : Message(damage.status()));
 }
 
+DeltaJournal::DeltaJournal(KeyValueStore& state)
+    : replicated_(std::in_place, state, RecentFingerprints::kGeneration), is_loaded_(false) {}
+
+absl::Status DeltaJournal::Load() {
+  if (is_loaded_) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      replicated_->Load([this](state::DeltaRecord record) { Apply(std::move(record)); }));
+  is_loaded_ = true;
+  return absl::OkStatus();
+}
+
 // If this fails, the longer file says the same.
 DeltaJournal::~DeltaJournal() {
   if (file_ != nullptr) Rewrite().IgnoreError();
@@ -64,6 +74,7 @@ absl::Status DeltaJournal::Commit(state::DeltaRecord record) {
     RETURN_IF_ERROR(Rewrite());
   }
   RETURN_IF_ERROR(Append(record));
+  RETURN_IF_ERROR(SaveNotes());
   Apply(std::move(record));
   return absl::OkStatus();
 }
@@ -74,11 +85,16 @@ void DeltaJournal::Note(state::DeltaRecord record) {
   Apply(std::move(record));
 }
 
+absl::Status DeltaJournal::SaveNotes() {
+  return replicated_ ? replicated_->Save() : absl::OkStatus();
+}
+
 void DeltaJournal::ForgetUnstoredBefore(Millis time) {
-  for (auto next = unstored_.begin(); next != unstored_.end();) {
-    const auto entry = next++;
-    if (entry->second->counted_at_ms() < time) EraseUnstored(entry->first);
+  state::DeltaRecord record;
+  for (const auto& [key, total] : unstored_) {
+    if (total->counted_at_ms() < time) record.add_stored(key);
   }
+  if (!record.stored().empty()) Note(std::move(record));
 }
 
 void DeltaJournal::Apply(state::DeltaRecord record) {
@@ -105,6 +121,7 @@ void DeltaJournal::EraseUnstored(uint64_t key) {
 }
 
 absl::Status DeltaJournal::Append(const state::DeltaRecord& record) {
+  if (replicated_) replicated_->Add(record);
   return file_ == nullptr ? absl::OkStatus() : file_->Append(record.SerializeAsString());
 }
 

@@ -8,10 +8,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "base/clock.h"
+#include "server/ingest/push/replicated_deltas.h"
 #include "tocsin/state/ingest.pb.h"
 
 namespace tocsin {
@@ -23,6 +25,8 @@ namespace tocsin::server {
 // Holds the latest million that were added, and at most twice as many.
 class RecentFingerprints {
  public:
+  static constexpr size_t kGeneration = 1'000'000;
+
   bool Contains(uint64_t print) const { return newer_.contains(print) || older_.contains(print); }
   void Add(uint64_t print);
   void Erase(uint64_t print);
@@ -40,7 +44,12 @@ class DeltaJournal {
   // Reads `file`, which is made at the first commit; damaged records are logged and passed over.
   // With an empty path all stays in memory.
   explicit DeltaJournal(std::filesystem::path file);
+  // In a cluster's state, which must outlive this, and must take no commit after one has failed.
+  explicit DeltaJournal(KeyValueStore& state);
   ~DeltaJournal();
+
+  // Call it before the others. It reads the state, until that has succeeded once.
+  absl::Status Load();
 
   bool HasRequest(uint64_t print) const { return requests_.Contains(print); }
   bool HasDelta(uint64_t print) const {
@@ -54,8 +63,10 @@ class DeltaJournal {
 
   // After an error nothing has changed.
   absl::Status Commit(state::DeltaRecord record);
-  // For what is true whether or not it can be written down.
+  // For what is true whether or not it can be written down. In a cluster it is written with the
+  // next commit, or by SaveNotes.
   void Note(state::DeltaRecord record);
+  absl::Status SaveNotes();
   void ForgetUnstoredBefore(Millis time);
 
  private:
@@ -68,6 +79,8 @@ class DeltaJournal {
   const std::filesystem::path path_;
   std::unique_ptr<Journal> file_;  // null until the first commit
   uint64_t rewrite_at_bytes_ = 0;
+  std::optional<ReplicatedDeltas> replicated_;  // in place of the file
+  bool is_loaded_ = true;
 
   RecentFingerprints points_;
   RecentFingerprints requests_;

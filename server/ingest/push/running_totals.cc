@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iterator>
-#include <limits>
 #include <string>
 
 #include "base/bytes.h"
@@ -144,7 +143,7 @@ void RunningTotals::Stream::AddPointTo(state::RunningTotal& out) const {
 }
 
 absl::Status RunningTotals::Add(std::string_view workspace, std::vector<const Delta*> deltas,
-                                SeriesWriter& out) {
+                                SeriesWriter& out, absl::FunctionRef<absl::Status()> may_go_on) {
   RETURN_IF_ERROR(out.Flush());
   if (deltas.empty()) return absl::OkStatus();
   std::ranges::stable_sort(deltas, {}, &Delta::time);
@@ -160,6 +159,8 @@ absl::Status RunningTotals::Add(std::string_view workspace, std::vector<const De
   }
 
   const absl::MutexLock lock(&mutex_);
+  RETURN_IF_ERROR(journal_.Load());
+  RETURN_IF_ERROR(may_go_on());
   Trim();
   // First what an earlier request counted and could not store. While that fails, no more is added.
   RETURN_IF_ERROR(StoreTotals(journal_.is_full() ? journal_.UnstoredKeys(workspace) : keys, out));
@@ -176,26 +177,36 @@ absl::Status RunningTotals::Add(std::string_view workspace, std::vector<const De
 
   const size_t refused_before = out.session().report().refused;
   RETURN_IF_ERROR(Count(request));
+  RETURN_IF_ERROR(may_go_on());
   RETURN_IF_ERROR(StoreTotals(keys, out));
   if (out.session().report().refused > refused_before) {
     RETURN_IF_ERROR(ForgetMissing(request, may_be_refused));
   }
-  if (!answer.answered().empty()) journal_.Note(std::move(answer));
+  if (answer.answered().empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(may_go_on());
+  journal_.Note(std::move(answer));
   return absl::OkStatus();
 }
 
+absl::Status RunningTotals::SaveNotes() {
+  const absl::MutexLock lock(&mutex_);
+  return journal_.SaveNotes();
+}
+
 absl::Status RunningTotals::ForgetMissing(const Request& request, std::span<const size_t> indexes) {
-  state::DeltaRecord record;
-  absl::flat_hash_map<uint64_t, std::optional<Millis>> stored_until;  // by stream
+  std::vector<TotalLookup> lookups;
+  absl::flat_hash_map<uint64_t, size_t> places;  // in `lookups`, by stream
   for (const size_t i : indexes) {
     const Delta& delta = *request.deltas[i];
-    const auto [until, is_first] = stored_until.try_emplace(request.keys[i]);
-    if (is_first) {
-      const StoredTotals stored(source_, request.workspace, delta.time,
-                                std::numeric_limits<Millis>::max());
-      ASSIGN_OR_RETURN(until->second, stored.NewestTime(delta.labels, delta.kind()));
-    }
-    if (until->second >= delta.time) {
+    if (!places.try_emplace(request.keys[i], lookups.size()).second) continue;
+    lookups.push_back({&delta.labels, delta.kind(), delta.time});
+  }
+  RETURN_IF_ERROR(FindTimesOfTotals(source_, request.workspace, lookups));
+  state::DeltaRecord record;
+  for (const size_t i : indexes) {
+    const Delta& delta = *request.deltas[i];
+    const std::optional<Total>& stored = lookups[places[request.keys[i]]].found;
+    if (stored && stored->time >= delta.time) {
       // The request's fingerprint may be all that is still remembered of this delta.
       if (!delta.may_repeat) record.add_points(request.fingerprints[i]);
       continue;
@@ -217,16 +228,20 @@ absl::Status RunningTotals::Count(const Request& request) {
     if (journal_.HasRequest(fingerprint)) return absl::OkStatus();
     record.add_requests(fingerprint);
   }
-  absl::flat_hash_map<uint64_t, std::pair<Stream, state::RunningTotal*>> changed;
+  std::vector<size_t> uncounted;
   absl::flat_hash_set<uint64_t> seen;
   for (size_t i = 0; i < deltas.size(); ++i) {
-    const Delta& delta = *deltas[i];
     const uint64_t print = fingerprints[i];
-    if (journal_.HasDelta(print) || !seen.insert(print).second) continue;
-    delta.may_repeat ? record.add_unanswered(print) : record.add_points(print);
-    auto& [stream, total] = changed[keys[i]];
+    if (!journal_.HasDelta(print) && seen.insert(print).second) uncounted.push_back(i);
+  }
+  if (uncounted.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(auto changed, Find(request, uncounted));
+  absl::flat_hash_map<uint64_t, state::RunningTotal*> totals;
+  for (const size_t i : uncounted) {
+    const Delta& delta = *deltas[i];
+    delta.may_repeat ? record.add_unanswered(fingerprints[i]) : record.add_points(fingerprints[i]);
+    state::RunningTotal*& total = totals[keys[i]];
     if (total == nullptr) {
-      ASSIGN_OR_RETURN(stream, Find(keys[i], workspace, delta));
       total = record.add_unstored();
       total->set_key(keys[i]);
       total->set_workspace(std::string(workspace));
@@ -234,11 +249,10 @@ absl::Status RunningTotals::Count(const Request& request) {
       total->set_is_histogram(delta.bounds != nullptr);
       total->set_counted_at_ms(clock_.Now());
     }
-    stream.Add(delta, *total);
+    changed[keys[i]].Add(delta, *total);
   }
-  if (changed.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(journal_.Commit(std::move(record)));
-  for (auto& [key, each] : changed) Keep(key, std::move(each.first));
+  for (auto& [key, stream] : changed) Keep(key, std::move(stream));
   return absl::OkStatus();
 }
 
@@ -266,25 +280,34 @@ absl::StatusOr<bool> RunningTotals::HasHistogram(std::string_view workspace, con
   if (const auto known = stored_histograms_.find(key); known != stored_histograms_.end()) {
     return known->second;
   }
-  const StoredTotals stored(source_, workspace, clock_.Now() - kDay,
-                            std::numeric_limits<Millis>::max());
-  ASSIGN_OR_RETURN(const std::optional<Total> total,
-                   stored.Sum(WithSuffix(family, "_bucket").With(kBucketLabel, "+Inf")));
-  return stored_histograms_[key] = total.has_value();
+  const Labels last_bucket = WithSuffix(family, "_bucket").With(kBucketLabel, "+Inf");
+  TotalLookup lookup = {&last_bucket, TotalKind::kSum, clock_.Now() - kDay};
+  RETURN_IF_ERROR(FindTotals(source_, workspace, {&lookup, 1}));
+  return stored_histograms_[key] = lookup.found.has_value();
 }
 
-absl::StatusOr<RunningTotals::Stream> RunningTotals::Find(uint64_t key, std::string_view workspace,
-                                                          const Delta& delta) {
-  if (const auto found = streams_.find(key); found != streams_.end()) return found->second;
-  stored_histograms_.erase(key);
-  const StoredTotals stored(source_, workspace, delta.time - kDay,
-                            std::numeric_limits<Millis>::max());
-  Stream stream = {.bounds = delta.bounds};
-  ASSIGN_OR_RETURN(stream.total, delta.native ? stored.NativeHistogram(delta.labels)
-                                 : delta.bounds
-                                     ? stored.ClassicHistogram(delta.labels, *delta.bounds)
-                                     : stored.Sum(delta.labels));
-  return stream;
+absl::StatusOr<absl::flat_hash_map<uint64_t, RunningTotals::Stream>> RunningTotals::Find(
+    const Request& request, std::span<const size_t> indexes) {
+  absl::flat_hash_map<uint64_t, Stream> found;
+  std::vector<TotalLookup> lookups;
+  std::vector<uint64_t> keys;  // of the lookups
+  for (const size_t i : indexes) {
+    const uint64_t key = request.keys[i];
+    if (found.contains(key)) continue;
+    if (const auto cached = streams_.find(key); cached != streams_.end()) {
+      found[key] = cached->second;
+      continue;
+    }
+    const Delta& delta = *request.deltas[i];
+    stored_histograms_.erase(key);
+    found[key].bounds = delta.bounds;
+    keys.push_back(key);
+    lookups.push_back({&delta.labels, delta.kind(), delta.time - kDay});
+    if (delta.bounds) lookups.back().bounds = *delta.bounds;
+  }
+  RETURN_IF_ERROR(FindTotals(source_, request.workspace, lookups));
+  for (size_t i = 0; i < keys.size(); ++i) found[keys[i]].total = std::move(lookups[i].found);
+  return found;
 }
 
 void RunningTotals::Keep(uint64_t key, Stream stream) {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/status/status.h>
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
 #include <absl/synchronization/mutex.h>
 
 #include <cstdint>
@@ -66,9 +67,16 @@ class RunningTotals {
         clock_(clock),
         max_bytes_(cache_bytes),
         journal_(std::move(journal_file)) {}
+  // For the leader of a cluster. `state` is as for DeltaJournal.
+  RunningTotals(const SeriesSource& source, const Clock& clock, KeyValueStore& state)
+      : source_(source), clock_(clock), max_bytes_(kCacheBytes), journal_(state) {}
 
   // Writes the new totals and flushes `out`. After an error, give the same deltas again.
-  absl::Status Add(std::string_view workspace, std::vector<const Delta*> deltas, SeriesWriter& out);
+  // `may_go_on` is asked between the steps, and its error ends the call.
+  absl::Status Add(std::string_view workspace, std::vector<const Delta*> deltas, SeriesWriter& out,
+                   absl::FunctionRef<absl::Status()> may_go_on);
+  // See DeltaJournal::Note.
+  absl::Status SaveNotes();
 
   // Whether that family has a classic histogram in the cache, or a total that its next delta would
   // go on from.
@@ -102,7 +110,9 @@ class RunningTotals {
   // Stores those of these streams' totals that the journal has as unstored.
   absl::Status StoreTotals(std::span<const uint64_t> keys, SeriesWriter& out)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<Stream> Find(uint64_t key, std::string_view workspace, const Delta& delta)
+  // The streams of the deltas at these indexes, from the cache or else from the store.
+  absl::StatusOr<absl::flat_hash_map<uint64_t, Stream>> Find(const Request& request,
+                                                             std::span<const size_t> indexes)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Keep(uint64_t key, Stream stream) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Trim() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

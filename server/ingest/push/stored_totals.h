@@ -1,7 +1,7 @@
-// Reads back where a cumulative series stood, so that it can be continued.
+// Reads back where cumulative series stood, so that they can be continued.
 #pragma once
 
-#include <absl/status/statusor.h>
+#include <absl/status/status.h>
 
 #include <optional>
 #include <span>
@@ -25,34 +25,24 @@ struct Total {
   std::optional<Histogram> native;  // if set, it takes the place of those three
 };
 
-// Finds the newest total between two times, both included, if there is one.
-class StoredTotals {
- public:
-  // `source` and `workspace` must outlive this.
-  StoredTotals(const SeriesSource& source, std::string_view workspace, Millis min_time,
-               Millis max_time)
-      : source_(source), workspace_(workspace), min_time_(min_time), max_time_(max_time) {}
-
-  absl::StatusOr<std::optional<Total>> Sum(const Labels& series) const;
-
-  // Only exponential histograms with a finite sum count.
-  absl::StatusOr<std::optional<Total>> NativeHistogram(const Labels& series) const;
-
-  // A bound that was not stored at that time gets the count of the next lower one that was.
-  absl::StatusOr<std::optional<Total>> ClassicHistogram(const Labels& family,
-                                                        std::span<const double> bounds) const;
-
-  // The time of the series' newest total, or of any bucket of a classic histogram's family.
-  absl::StatusOr<std::optional<Millis>> NewestTime(const Labels& labels, TotalKind kind) const;
-
- private:
-  // The newest number of each series that has these labels, with or without `le`.
-  absl::StatusOr<std::vector<std::pair<Labels, Sample>>> Newest(const Labels& labels) const;
-
-  const SeriesSource& source_;
-  std::string_view workspace_;
-  Millis min_time_;
-  Millis max_time_;
+struct TotalLookup {
+  const Labels* labels = nullptr;  // of the series, or of a classic histogram's family
+  TotalKind kind = TotalKind::kSum;
+  Millis since = 0;
+  std::span<const double> bounds;  // of a classic histogram
+  std::optional<Total> found;      // the newest from `since` on
 };
+
+// In both, no two lookups may have the same labels and kind. Those of one metric share their
+// selections, each of which is a round trip in a cluster.
+
+// A bound that was not stored at the total's time gets the count of the next lower one that was. Of
+// native histograms, only exponential ones with a finite sum count.
+absl::Status FindTotals(const SeriesSource& source, std::string_view workspace,
+                        std::span<TotalLookup> lookups);
+
+// Only the times that it finds are of use. That of a classic histogram is its newest bucket's.
+absl::Status FindTimesOfTotals(const SeriesSource& source, std::string_view workspace,
+                               std::span<TotalLookup> lookups);
 
 }  // namespace tocsin::server

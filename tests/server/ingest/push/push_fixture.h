@@ -22,7 +22,7 @@ class PushTest : public IngestTest {
                size_t cache_bytes = RunningTotals::kCacheBytes) {
     groups_ = PushedGroups::Open(ingester_, *state_, options).value();
     totals_.emplace(store_, clock_, delta_journal_, cache_bytes);
-    const PushContext context = {ingester_, *totals_, promoted_};
+    const PushContext context = {ingester_, &*totals_, promoted_};
     router_ = {};
     AddRoutes(PushgatewayRoutes(ingester_), *groups_, router_);
     AddOtlpRoutes(context, router_);
