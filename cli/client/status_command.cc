@@ -169,8 +169,15 @@ std::string DescribeProblem(const Session& session, const v1::Problem& problem) 
 
 absl::StatusOr<std::vector<StatusPart>> ReadStatusParts(Session& session) {
   RETURN_IF_ERROR(session.Fetch("/-/ready").status());
-  ASSIGN_OR_RETURN(const std::string page, session.Fetch("/metrics"));
-  const OwnMetrics own(page);
+  const absl::StatusOr<std::string> page = session.Fetch("/metrics");
+  // As from a node of a cluster that is cut off, and so cannot check the token.
+  if (absl::IsUnavailable(page.status())) {
+    StatusPart server = {.name = "server", .summary = "not known"};
+    server.problems.emplace_back(Message(page.status()));
+    return std::vector{server};
+  }
+  RETURN_IF_ERROR(page.status());
+  const OwnMetrics own(*page);
   if (own.version().empty())
     return InvalidArgument("{} is not a Tocsin server", session.connection().name());
   v1::ListProblemsRequest request;
