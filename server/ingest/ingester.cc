@@ -119,9 +119,9 @@ absl::Status Ingester::StoreHeldSamples(bool stopping) {
   return StoreReleasedSamples(replica_series_, store_);
 }
 
-void Ingester::ForgetReplicas() {
+void Ingester::ResetReplicas(const state::Standbys& standbys) {
   replica_series_.Clear();
-  election_.Clear();
+  election_.Restore(standbys, Now());
 }
 
 std::shared_ptr<const DeduplicationConfig> Ingester::DeduplicationFor(Protocol protocol) const {

@@ -86,8 +86,9 @@ class Ingester {
   // Stores what a standby sent and its leader did not. Call it about once a second, and on
   // stopping.
   absl::Status StoreHeldSamples(bool stopping);
-  // Drops the leaders and the held samples, as a crash would.
-  void ForgetReplicas();
+  // For a change of a cluster's leader: drops the held samples, and all that it knows of replicas
+  // but `standbys`.
+  void ResetReplicas(const state::Standbys& standbys);
   // Call it with StoreStats::deletions, so that a replica can send deleted samples again.
   void NoteDeletions(uint64_t count) {
     if (deletions_.exchange(count) != count) replica_series_.NoteDeletion();

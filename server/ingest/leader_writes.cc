@@ -14,10 +14,12 @@
 #include "server/net/compression.h"
 #include "server/net/grpc/server.h"
 #include "tocsin/cluster/passed_write.pb.h"
+#include "tocsin/state/ingest.pb.h"
 
 namespace tocsin::server {
 namespace {
 
+constexpr std::string_view kStandbysKey = "standbys";
 constexpr std::string_view kPassedWritePath = "/passed-write";
 // Leaves room in a message for the rest of the request.
 constexpr size_t kMaxPassedBytes = GrpcServer::kMaxMessageBytes - (size_t{1} << 20);
@@ -104,11 +106,18 @@ LeaderWrites::LeaderWrites(Ingester& ingester, KeyValueStore& state, const Clock
                            std::span<const std::string> promoted_attributes,
                            std::function<bool()> holds_lease)
     : ingester_(ingester),
+      state_(state),
+      clock_(clock),
       promoted_attributes_(promoted_attributes),
       holds_lease_(std::move(holds_lease)),
       totals_(ingester.store(), clock, state) {
-  ingester_.ForgetReplicas();  // Another node may have chosen between them since this one did.
-  saver_.emplace("saving the state of deltas", kSecond, clock, [this] { return SaveNotes(); });
+  // If they cannot be read, the replicas' leaders are chosen anew.
+  saved_standbys_ = state_.Get(kStandbysKey).value_or(std::nullopt).value_or("");
+  state::Standbys standbys;
+  if (!standbys.ParseFromString(saved_standbys_)) standbys.Clear();
+  ingester_.ResetReplicas(standbys);
+  saver_.emplace("saving the state of deltas and replicas", kSecond, clock_,
+                 [this] { return Save(); });
 }
 
 void LeaderWrites::AddRoute(HttpRouter& router) {
@@ -123,12 +132,20 @@ void LeaderWrites::AddRoute(HttpRouter& router) {
 void LeaderWrites::Stop() {
   stopped_ = true;
   saver_.reset();
-  SaveNotes().IgnoreError();  // The next leader then finds what it would after a crash.
-  ingester_.ForgetReplicas();
+  Save().IgnoreError();  // The next leader then finds what it would after a crash.
+  ingester_.ResetReplicas({});
 }
 
-absl::Status LeaderWrites::SaveNotes() {
-  return holds_lease_() ? totals_.SaveNotes() : absl::OkStatus();
+absl::Status LeaderWrites::Save() {
+  if (!holds_lease_()) return absl::OkStatus();
+  std::string standbys = ingester_.election().Standbys(clock_.Now()).SerializeAsString();
+  if (standbys != saved_standbys_) {
+    KeyValueBatch batch;
+    batch.Put(std::string(kStandbysKey), standbys);
+    RETURN_IF_ERROR(state_.Commit(batch));
+    saved_standbys_ = std::move(standbys);
+  }
+  return totals_.SaveNotes();
 }
 
 absl::StatusOr<IngestOutcome> LeaderWrites::Take(const HttpRequest& request) {

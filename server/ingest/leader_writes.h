@@ -27,7 +27,8 @@ absl::StatusOr<IngestOutcome> PassWrite(
     const RawWrite& write,
     absl::FunctionRef<absl::StatusOr<HttpResponse>(const HttpRequest&)> ask_leader);
 
-// Takes the passed writes during one leader's term. Thread-safe.
+// Takes the passed writes during one leader's term, and goes on from where the previous leader was.
+// Thread-safe.
 class LeaderWrites {
  public:
   // `holds_lease` says whether no other node can have taken the lead. What is referred to must
@@ -41,9 +42,12 @@ class LeaderWrites {
 
  private:
   absl::StatusOr<IngestOutcome> Take(const HttpRequest& request);
-  absl::Status SaveNotes();
+  // What the next leader should know, though no write depends on it.
+  absl::Status Save();
 
   Ingester& ingester_;
+  KeyValueStore& state_;
+  const Clock& clock_;
   const std::span<const std::string> promoted_attributes_;
   const std::function<bool()> holds_lease_;
   std::atomic<bool> stopped_ = false;
@@ -51,6 +55,7 @@ class LeaderWrites {
   // Together they leave room for the other nodes' reads. Deltas take turns, so they have their own.
   CallLimit delta_limit_{96, "writes of OTLP and EMF at the leader"};
   CallLimit replica_limit_{160, "writes of HA replicas at the leader"};
+  std::string saved_standbys_;  // belongs to Save
   std::optional<PeriodicTask> saver_;
 };
 

@@ -1,10 +1,13 @@
 #include "server/ingest/replica_election.h"
 
+#include <map>
+
 #include "base/log.h"
 #include "base/status.h"
 #include "base/time_text.h"
 #include "base/yaml_fields.h"
 #include "storage/labels.h"
+#include "tocsin/state/ingest.pb.h"
 
 namespace tocsin::server {
 namespace {
@@ -65,10 +68,43 @@ void ReplicaElection::Replace(Replica& silent, const Replica& successor, Millis 
           FormatDuration(std::abs(now - silent.heard)));
 }
 
-void ReplicaElection::Clear() {
+state::Standbys ReplicaElection::Standbys(Millis now) const {
+  constexpr Millis kLongSilence = 10 * kMinute;
+  std::map<uint64_t, const Replica*> by_rank;
   const absl::MutexLock lock(&mutex_);
-  clusters_.clear();
-  replicas_ = 0;
+  for (const auto& [key, members] : clusters_) {
+    for (const auto& [name, replica] : members) {
+      if (replica->has_peers && !replica->IsSilent(now, kLongSilence))
+        by_rank[replica->rank] = replica.get();
+    }
+  }
+  by_rank.erase(Replica::kReplaced);
+  state::Standbys standbys;
+  for (const auto& [rank, standby] : by_rank) {
+    const auto leader = by_rank.find(standby->stands_by_for);
+    if (leader == by_rank.end() || leader->first >= rank) continue;
+    state::Standbys::Pair& pair = *standbys.add_pairs();
+    pair.set_workspace(standby->workspace);
+    pair.set_cluster(standby->cluster);
+    pair.set_leader(leader->second->name);
+    pair.set_standby(standby->name);
+  }
+  return standbys;
+}
+
+void ReplicaElection::Restore(const state::Standbys& standbys, Millis now) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    clusters_.clear();
+    replicas_ = 0;
+  }
+  for (const state::Standbys::Pair& pair : standbys.pairs()) {
+    const auto leader = Hear(pair.workspace(), pair.cluster(), pair.leader(), now, kDay);
+    const auto standby = Hear(pair.workspace(), pair.cluster(), pair.standby(), now, kDay);
+    if (leader == nullptr || standby == nullptr) break;
+    standby->stands_by_for = leader->rank.load();
+    standby->inherited_leader = leader;
+  }
 }
 
 void ReplicaElection::ForgetSilent(Millis now, Millis timeout) {

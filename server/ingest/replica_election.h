@@ -17,6 +17,10 @@
 #include "base/strings.h"
 #include "base/yaml.h"
 
+namespace tocsin::state {
+class Standbys;
+}
+
 namespace tocsin::server {
 
 // The key `deduplication` of tocsin.yml.
@@ -43,6 +47,10 @@ struct Replica {
   std::atomic<uint64_t> rank = kReplaced;
   std::atomic<Millis> heard = 0;
   std::atomic<bool> has_peers = false;  // whether its cluster has had another
+  // The rank of the replica that last went before it in a series, or 0.
+  std::atomic<uint64_t> stands_by_for = 0;
+  // The replica that did so under a cluster's previous leader, or null. Set before it first sends.
+  std::shared_ptr<Replica> inherited_leader;
 };
 
 // Ranks the replicas in the order in which they are first heard. One that was replaced goes to the
@@ -56,7 +64,11 @@ class ReplicaElection {
                                 std::string_view replica, Millis now, Millis failover_timeout);
   // Call it when `successor` takes a series over because `silent` has stopped.
   void Replace(Replica& silent, const Replica& successor, Millis now);
-  void Clear();
+
+  // For a cluster's next leader. It leaves out the replicas that have long been silent.
+  state::Standbys Standbys(Millis now) const;
+  // Forgets all replicas but those, which count as heard `now`. None may send meanwhile.
+  void Restore(const state::Standbys& standbys, Millis now);
 
   size_t clusters() const;
   uint64_t failovers() const { return failovers_; }

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -60,6 +61,56 @@ absl::StatusOr<WriteResult> WriteReplicaSamples(SampleStore& store,
 Millis IntervalOfEither(std::span<const ReplicaSample> samples, std::span<const Millis> stored) {
   // The distance of just two stored samples may be a gap.
   return std::max(UsualInterval(samples), stored.size() > 2 ? UsualInterval(stored) : 0);
+}
+
+constexpr Millis kCoverageLookBack = 2 * kMaxSampleInterval;
+
+// The stored times of each of `series`, which are of one workspace and have their samples in order,
+// from before the first sample to `max_time`.
+absl::StatusOr<std::vector<std::vector<Millis>>> ReadStoredTimes(
+    const SeriesSource& store, std::span<const ReplicaSamples> series, Millis max_time) {
+  std::vector<const Labels*> labels;
+  Millis min_time = std::numeric_limits<Millis>::max();
+  for (const ReplicaSamples& each : series) {
+    labels.push_back(&each.labels);
+    min_time = std::min(min_time, each.samples.front().time - kCoverageLookBack);
+  }
+  std::vector<std::vector<Millis>> found(series.size());
+  RETURN_IF_ERROR(ReadStoredSeries(store, series.front().workspace, labels, min_time, max_time,
+                                   [&](size_t i, SampleSpan stored) {
+                                     found[i].assign(stored.times.begin(), stored.times.end());
+                                   }));
+  return found;
+}
+
+Millis NewestTimeOf(std::span<const ReplicaSamples> series) {
+  Millis newest = std::numeric_limits<Millis>::min();
+  for (const ReplicaSamples& each : series) newest = std::max(newest, each.samples.back().time);
+  return newest;
+}
+
+// Returns how many it has erased.
+size_t EraseCovered(std::vector<ReplicaSample>& samples, std::span<const Millis> stored) {
+  const Millis interval = IntervalOfEither(samples, stored);
+  return std::erase_if(
+      samples, [&](const Sample& sample) { return IsCovered(sample.time, stored, interval); });
+}
+
+// All of `series` are of one workspace. Some may be left without samples.
+absl::Status WriteReleased(SampleStore& store, std::span<ReplicaSamples> series) {
+  std::span<ReplicaSamples> rest =
+      std::ranges::partition(series, std::logical_not(), &ReplicaSamples::may_be_covered);
+  while (!rest.empty()) {
+    const std::span<ReplicaSamples> some = rest.first(std::min(rest.size(), kStoredSeriesAtOnce));
+    rest = rest.subspan(some.size());
+    ASSIGN_OR_RETURN(const auto stored,
+                     ReadStoredTimes(store, some, NewestTimeOf(some) + kCoverageLookBack));
+    for (size_t i = 0; i < some.size(); ++i) {
+      EraseCovered(some[i].samples, stored[i]);
+      some[i].may_be_covered = false;
+    }
+  }
+  return WriteReplicaSamples(store, series).status();
 }
 
 }  // namespace
@@ -205,38 +256,21 @@ absl::Status ReplicaFilter::StoreUncovered(bool from_leader, WriteResult& result
 
 void ReplicaFilter::DropCovered(bool from_leader, size_t first, size_t count) {
   const std::span series = std::span(unknown_[from_leader ? 1 : 0].series).subspan(first, count);
-  constexpr Millis kLookBack = 2 * kMaxSampleInterval;
+  for (ReplicaSamples& each : series) std::ranges::stable_sort(each.samples, {}, &Sample::time);
   // So that a leader which is catching up seldom needs the store.
-  const Millis look_ahead = from_leader ? kHour : kLookBack;
-  std::vector<const Labels*> labels;
-  Millis min_time = std::numeric_limits<Millis>::max();
-  Millis max_time = std::numeric_limits<Millis>::min();
-  for (ReplicaSamples& each : series) {
-    std::ranges::stable_sort(each.samples, {}, &Sample::time);
-    labels.push_back(&each.labels);
-    min_time = std::min(min_time, each.samples.front().time - kLookBack);
-    max_time = std::max(max_time, each.samples.back().time + look_ahead);
-  }
-  std::vector<std::vector<Millis>> found(series.size());
-  const absl::Status status =
-      ReadStoredSeries(store_, series.front().workspace, labels, min_time, max_time,
-                       [&](size_t i, SampleSpan stored) {
-                         found[i].assign(stored.times.begin(), stored.times.end());
-                       });
-  if (!status.ok()) {
+  const Millis max_time = NewestTimeOf(series) + (from_leader ? kHour : kCoverageLookBack);
+  const auto stored = ReadStoredTimes(store_, series, max_time);
+  if (!stored.ok()) {
     // A second copy does less harm than none.
-    return LogDebug("cannot compare a replica with the stored samples: {}", Message(status));
+    return LogDebug("cannot compare a replica with the stored samples: {}",
+                    Message(stored.status()));
   }
   for (size_t i = 0; i < series.size(); ++i) {
-    const std::vector<Millis>& stored = found[i];
     if (from_leader) {
-      DropCoveredOfLeader(first + i, stored, max_time);
-      continue;
+      DropCoveredOfLeader(first + i, (*stored)[i], max_time);
+    } else {
+      duplicates_ += EraseCovered(series[i].samples, (*stored)[i]);
     }
-    const Millis interval = IntervalOfEither(series[i].samples, stored);
-    duplicates_ += std::erase_if(series[i].samples, [&](const Sample& sample) {
-      return IsCovered(sample.time, stored, interval);
-    });
   }
 }
 
@@ -286,7 +320,7 @@ absl::Status StoreReleasedSamples(ReplicaSeries& series, SampleStore& store) {
         some.begin(),
         std::ranges::upper_bound(some, some.front().workspace, {}, &ReplicaSamples::workspace)};
     rest = rest.subspan(part.size());
-    const absl::Status status = WriteReplicaSamples(store, part).status();
+    const absl::Status status = WriteReleased(store, part);
     first_failure.Update(status);
     if (!absl::IsUnavailable(status)) continue;
     for (ReplicaSamples& each : part) series.Release(std::move(each));

@@ -38,13 +38,7 @@ void ReplicaSeries::Judge(const Arrival& arrival, Verdict& verdict) {
       verdict.keep.insert(verdict.keep.end(), arrival.samples.begin(), arrival.samples.end());
       return;
     }
-    const Millis first = arrival.samples.front().time;
-    Series added = {.leader = arrival.sender,
-                    .covered_from = first,
-                    .newest = first - 1,
-                    .led_from = first,
-                    .clear_until = MayBeCovered(arrival, first) ? first - 1 : kNever};
-    place = shard.series.emplace(arrival.key, std::move(added)).first;
+    place = shard.series.emplace(arrival.key, NewSeries(arrival)).first;
   }
   Series& series = place->second;
   series.heard = arrival.now;
@@ -52,6 +46,9 @@ void ReplicaSeries::Judge(const Arrival& arrival, Verdict& verdict) {
 
   const bool leads = verdict.from_leader = series.leader == arrival.sender;
   verdict.led_from = series.led_from;
+  if (!leads && arrival.sender->stands_by_for != series.leader->rank) {
+    arrival.sender->stands_by_for = series.leader->rank.load();
+  }
   for (const ReplicaSample& sample : arrival.samples) {
     if (leads && (sample.time >= series.led_from || !series.shared)) {
       (sample.time <= series.clear_until ? verdict.keep : verdict.unknown).push_back(sample);
@@ -73,6 +70,21 @@ void ReplicaSeries::Judge(const Arrival& arrival, Verdict& verdict) {
   if (series.held != nullptr && series.ended) {
     ReleaseHeld(series, arrival.now, arrival.failover_timeout);
   }
+}
+
+ReplicaSeries::Series ReplicaSeries::NewSeries(const Arrival& arrival) {
+  const Millis first = arrival.samples.front().time;
+  Series series = {.leader = arrival.sender,
+                   .covered_from = first,
+                   .newest = first - 1,
+                   .led_from = first,
+                   .clear_until = MayBeCovered(arrival, first) ? first - 1 : kNever};
+  // Just after a cluster's leader has changed, a standby does not take over only by being quicker.
+  const std::shared_ptr<Replica>& earlier = arrival.sender->inherited_leader;
+  series.inherited = earlier != nullptr && earlier->rank < arrival.sender->rank &&
+                     std::abs(arrival.now - first_arrival_) <= arrival.failover_timeout;
+  if (series.inherited) series.leader = earlier;
+  return series;
 }
 
 bool ReplicaSeries::MayBeCovered(const Arrival& arrival, Millis first) {
@@ -144,6 +156,7 @@ void ReplicaSeries::Advance(Series& series, std::span<const ReplicaSample> sampl
       series.interval = static_cast<int32_t>(std::min({distance, most, kMaxSampleInterval}));
     }
     series.newest = sample.time;
+    series.inherited = false;
     series.ended = IsStale(sample.value);
   }
 }
@@ -157,9 +170,10 @@ void ReplicaSeries::Hold(Series& series, const Arrival& arrival,
     TakeHeld(series);
   }
   if (held == nullptr) {
-    held = std::make_unique<Held>(Held{{arrival.sender->workspace, arrival.labels(), {}},
-                                       arrival.sender,
-                                       arrival.failover_timeout});
+    held = std::make_unique<Held>(
+        Held{{arrival.sender->workspace, arrival.labels(), {}, series.inherited},
+             arrival.sender,
+             arrival.failover_timeout});
     held_bytes_ += held->Weight();
   }
   std::vector<ReplicaSample>& all = held->samples;
@@ -187,7 +201,8 @@ void ReplicaSeries::DropHeldUpTo(Series& series, std::span<const ReplicaSample> 
         missed.push_back(sample);
       }
     }
-    if (!missed.empty()) Release({held.workspace, held.labels, std::move(missed)});
+    if (!missed.empty())
+      Release({held.workspace, held.labels, std::move(missed), held.may_be_covered});
   }
   held_bytes_ -= WeightOfSamples(passed);
   held.samples.erase(held.samples.begin(), held.samples.begin() + std::ssize(passed));
@@ -206,7 +221,8 @@ void ReplicaSeries::ReleaseHeld(Series& series, Millis now, Millis timeout) {
   std::erase_if(held->samples, [&](const Sample& sample) { return sample.time < series.led_from; });
   Advance(series, held->samples);
   if (held->samples.empty()) return;
-  Release({std::move(held->workspace), std::move(held->labels), std::move(held->samples)});
+  Release({std::move(held->workspace), std::move(held->labels), std::move(held->samples),
+           held->may_be_covered});
 }
 
 void ReplicaSeries::Change(uint64_t key, absl::FunctionRef<void(Series&)> change) {

@@ -28,6 +28,8 @@ struct ReplicaSamples {
   std::string workspace;
   Labels labels;
   std::vector<ReplicaSample> samples;
+  // Whether the store may have another replica's for these times, from a cluster's previous leader.
+  bool may_be_covered = false;
 
   size_t Weight() const;
 };
@@ -103,9 +105,10 @@ class ReplicaSeries {
     Millis led_from = 0;     // earlier ones may have come from another replica
     Millis clear_until = 0;  // see NoteNothingStoredUntil
     Millis heard = 0;
-    int32_t interval = 0;  // see replica_coverage.h
-    bool ended = false;    // the newest sample is a stale marker
-    bool shared = false;   // more than one replica has sent it
+    int32_t interval = 0;    // see replica_coverage.h
+    bool ended = false;      // the newest sample is a stale marker
+    bool shared = false;     // more than one replica has sent it
+    bool inherited = false;  // its leader is a Replica::inherited_leader that has sent nothing new
   };
 
   struct Shard {
@@ -117,6 +120,7 @@ class ReplicaSeries {
 
   Shard& ShardOf(uint64_t key) { return shards_[key % shards_.size()]; }
   void Change(uint64_t key, absl::FunctionRef<void(Series&)> change);
+  Series NewSeries(const Arrival& arrival);
   void ChooseLeader(Series& series, const Arrival& arrival);
   void HandOver(Series& series, const std::shared_ptr<Replica>& successor,
                 std::span<const ReplicaSample> samples, Millis now, Millis timeout);
