@@ -12,6 +12,12 @@ function choiceOf(text: string | undefined, usual: string): string {
   return word === usual ? "" : word;
 }
 
+/** Such as "above its expected band, at low sensitivity". */
+export function describeAnomaly({ direction, sensitivity }: Anomaly): string {
+  const side = choiceOf(direction, "both") || "outside";
+  return `${side} its expected band, at ${choiceOf(sensitivity, "medium") || "medium"} sensitivity`;
+}
+
 export function AnomalyFields({ value: { anomaly = {} }, onChange }: Editing<Rule>) {
   const change = (keys: Anomaly) => onChange({ anomaly: patched(anomaly, keys) });
   return (

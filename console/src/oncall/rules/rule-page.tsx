@@ -27,6 +27,7 @@ import { ConfirmButton } from "../forms/actions";
 import { listOf } from "../forms/edit";
 import { done } from "../forms/save";
 import { describeWindows } from "../weekly";
+import { describeAnomaly } from "./anomaly-fields";
 import { BacktestCard, useBacktest } from "./backtest";
 import { RuleCharts } from "./rule-chart";
 import { deleteRule, DisableButton, loadProblems, RuleBadge, ruleCrumbs } from "./rule-state";
@@ -109,6 +110,7 @@ function Summary({ rule }: { rule: RuleStatus }) {
         <Facts
           facts={{
             Checked: checked,
+            Fires: written.anomaly && `when a series is ${describeAnomaly(written.anomaly)}`,
             "Must hold for": written.for,
             Hours: effective.length > 0 && describeWindows(effective),
             "Never in": not_effective.length > 0 && describeWindows(not_effective),
