@@ -24,8 +24,7 @@ namespace {
 constexpr Millis kHistory = 3 * kHour;
 constexpr Millis kHistoryStep = 15 * kSecond;
 // An anomaly rule needs some days to learn a daily rhythm.
-constexpr Millis kTrafficHistory = 8 * kDay;
-constexpr Millis kTrafficStep = kMinute;
+constexpr Millis kTrafficHistory = 6 * kDay;
 constexpr Millis kLiveStep = 5 * kSecond;
 
 absl::StatusOr<std::filesystem::path> MakeScratchFolder() {
@@ -94,7 +93,7 @@ class Demo final : public server::ServerExtension {
   // Up to where the history of the other signals begins.
   absl::Status WriteOldTraffic(server::Node& node, Millis start) {
     std::vector<LabelledSample> samples;
-    for (Millis time = start - kTrafficHistory; time < start - kHistory; time += kTrafficStep) {
+    for (Millis time = start - kTrafficHistory; time < start - kHistory; time += kHistoryStep) {
       const std::span<const LabelledSample> scrape = signals_.Read(time);
       samples.insert(samples.end(), scrape.begin(), scrape.end());
     }
