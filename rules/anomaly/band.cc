@@ -23,9 +23,7 @@ std::string DescribePlace(double value, const Band& band) {
   // A narrow band needs more digits, for its ends to differ.
   const double size = std::max(std::abs(band.lower), std::abs(band.upper));
   int digits = 3;
-  for (double width = band.upper - band.lower; width < size / 10 && digits < 6; width *= 10) {
-    ++digits;
-  }
+  while (digits < 6 && band.upper - band.lower < size / std::pow(10, digits - 2)) ++digits;
   const std::string expected =
       fmt::format("the expected {} to {}", RoundedNumber(band.lower, digits),
                   RoundedNumber(band.upper, digits));
