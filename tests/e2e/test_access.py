@@ -194,7 +194,11 @@ QUESTIONS = {
     "AlertService/PreviewRules": {"rules": [{"alert": "A", "expr": "heat"}]},
     "DefinitionService/Get": {"kind": "rule_group", "name": "herd"},
     "InsightService/Backtest": {"group": "herd", "start": "now-1m"},
-    "InsightService/GetBands": {"rule_group": {"name": "g", "rules": [{"alert": "A", "metric": "up", "anomaly": {}}]}},
+    "InsightService/GetBands": {
+        "rule_group": {"name": "g", "interval": "1s", "query_offset": "0s", "rules": [
+            {"alert": "A", "metric": "heat", "period": "1h", "anomaly": {}}]},
+        "start": "now-1m",
+    },
     "InsightService/Why": {"rule": "Hot"},
 }
 # Even asked in that workspace, these show nothing of what the test has put there.
