@@ -18,7 +18,10 @@ test("the form makes an anomaly rule, whose pages show the band", async () => {
   const past = Array.from({ length: 576 }, (_, i) =>
     orders("east", 98 + (i % 5), (i + 1) * 300_000),
   );
-  await server.importText(past.join("") + orders("east", 150, 0) + orders("new", 7, 0), "shop");
+  await server.importText(
+    past.join("") + orders("east", 150, 60_000) + orders("new", 7, 60_000),
+    "shop",
+  );
   const place = "150, 47.7 above the expected 97.7 to 102.3";
 
   await shop.open("/rules/new?backtest=1h", async (page) => {
