@@ -39,6 +39,7 @@ absl::StatusOr<v1::BackfillResponse> Backfill(const Alerting& live,
   for (const RuleGroup& group : chosen) {
     for (const RulePtr& rule : group.rules) {
       if (rule->alerting() || rule->disabled) continue;
+      if (!request.only.empty() && std::ranges::count(request.only, rule) == 0) continue;
       to_write.insert(rule.get());
       readers.push_back({request.workspace, rule});
       end = std::min(end, environment.clock.Now() - *group.query_offset);
@@ -78,9 +79,15 @@ absl::StatusOr<v1::BackfillResponse> Backfill(const Alerting& live,
 
   const ReplayLimits limits(environment.engine.options(), request.read, "the backfill");
   const std::vector<RuleGroup> groups = GroupsOf(live, request.workspace);
-  RecordingReplay replay({environment.engine, environment.source, live.options().spread, groups,
-                          readers, request.start, end},
-                         limits, add);
+  ReplayRequest past = {environment.engine,
+                        environment.source,
+                        live.options().spread,
+                        groups,
+                        readers,
+                        request.start,
+                        end};
+  if (request.reads_stored_past) past.not_before = request.start;
+  RecordingReplay replay(past, limits, add);
   RETURN_IF_ERROR(replay.Plan());
   RETURN_IF_ERROR(replay.AdvanceTo(end));
   if (!waiting.empty()) RETURN_IF_ERROR(flush());

@@ -20,6 +20,10 @@ struct BackfillRequest {
   Millis end = 0;
   // The timeout is for the whole backfill.
   query::ReadOptions read;
+  // If not empty, only these rules of the groups are written.
+  std::vector<RulePtr> only;
+  // Whether what was recorded before `start` is read as it is stored, and not computed again.
+  bool reads_stored_past = false;
 };
 
 // Writes through `live`'s environment, at the times at which live checks write, so doing it again

@@ -21,6 +21,12 @@ namespace tocsin::rules {
 inline constexpr std::string_view kObjectiveLabel = "objective";
 inline constexpr std::string_view kObjectiveGroupLabel = "objective_group";
 
+// Some of those series. The target also has the objective's window as a label.
+inline constexpr std::string_view kObjectiveTarget = "objective:target_percent";
+inline constexpr std::string_view kObjectiveWindowLabel = "window";
+inline constexpr std::string_view kObjectiveTotal = "objective:total:rate";
+inline constexpr std::string_view kObjectiveBad = "objective:bad:rate";
+
 // The keys that an objective passes on to both of its alerts.
 inline constexpr std::string_view kObjectiveAlertKeys[] = {
     "for",         "keep_firing_for", "labels",    "tags",          "annotations", "notify",

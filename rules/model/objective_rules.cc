@@ -14,8 +14,6 @@
 namespace tocsin::rules {
 namespace {
 
-constexpr std::string_view kTotalEvents = "objective:total:rate";
-constexpr std::string_view kBadEvents = "objective:bad:rate";
 constexpr std::string_view kPresentBurn = "objective:burn";
 
 // An alert that fires when the burn is too high over a long and a short window.
@@ -127,7 +125,7 @@ class ObjectiveWriter {
 
   // A counter that has counted nothing often has no series, so a missing one is 0.
   std::string BadEvents() const {
-    const std::string total = Own(kTotalEvents);
+    const std::string total = Own(kObjectiveTotal);
     const std::string counted = Summed(objective_.counted);
     if (objective_.counts_good) {
       return fmt::format("clamp_min({0} - on ({1}) {2}, 0) or on ({1}) {0}", total, by_, counted);
@@ -138,7 +136,7 @@ class ObjectiveWriter {
 
   std::string BurnOver(std::string_view window) const {
     return fmt::format("sum_over_time({0}[{2}]) / (sum_over_time({1}[{2}]) > 0) / {3}",
-                       Own(kBadEvents), Own(kTotalEvents), window, AllowedText());
+                       Own(kObjectiveBad), Own(kObjectiveTotal), window, AllowedText());
   }
 
   // So that both windows must agree.
@@ -146,17 +144,25 @@ class ObjectiveWriter {
     const std::string recent =
         alert.short_window.empty() ? Own(kPresentBurn) : BurnOver(alert.short_window);
     const std::string lesser = fmt::format("{0} < {1} or {1}", BurnOver(alert.long_window), recent);
-    return objective_.min_rate == 0
-               ? lesser
-               : fmt::format("({}) * (avg_over_time({}[{}]) >= bool {})", lesser, Own(kTotalEvents),
-                             alert.long_window, FormatDouble(objective_.min_rate));
+    return objective_.min_rate == 0 ? lesser
+                                    : fmt::format("({}) * (avg_over_time({}[{}]) >= bool {})",
+                                                  lesser, Own(kObjectiveTotal), alert.long_window,
+                                                  FormatDouble(objective_.min_rate));
   }
 
   // Without any event, 0 / 1e-12 leaves the whole budget.
-  std::string Budget() const {
+  std::string BudgetOver(std::string_view range) const {
     return fmt::format(
         "100 * (1 - sum_over_time({0}[{2}]) / clamp_min(sum_over_time({1}[{2}]), 1e-12) / {3})",
-        Own(kBadEvents), Own(kTotalEvents), FormatDuration(objective_.window), AllowedText());
+        Own(kObjectiveBad), Own(kObjectiveTotal), range, AllowedText());
+  }
+
+  // Even steps give each time the same weight, however often the group was checked then. The
+  // second part is for a series that is younger than a step.
+  std::string Budget() const {
+    const std::string_view step = objective_.window > 31 * kDay ? "5m" : "1m";
+    return BudgetOver(fmt::format("{}:{}", FormatDuration(objective_.window), step)) + " or " +
+           BudgetOver(step);
   }
 
   YamlValue Recording(std::string_view metric, std::string_view expr, std::string_view unit,
@@ -169,19 +175,21 @@ class ObjectiveWriter {
   }
 
   std::vector<YamlValue> Recordings() const {
-    YamlValue target = Recording("objective:target_percent",
+    YamlValue target = Recording(kObjectiveTarget,
                                  fmt::format("vector({})", FormatDouble(objective_.target_percent)),
                                  "percent", "The share of events that should be good.");
-    target.Find("labels")->Set("window", YamlValue::Scalar(FormatDuration(objective_.window)));
+    target.Find("labels")->Set(kObjectiveWindowLabel,
+                               YamlValue::Scalar(FormatDuration(objective_.window)));
     return {
         std::move(target),
-        Recording(kTotalEvents, Summed(objective_.total), "",
+        Recording(kObjectiveTotal, Summed(objective_.total), "",
                   "The events a second that an objective judges."),
-        Recording(kBadEvents, BadEvents(), "", "The bad events a second of an objective."),
-        Recording(
-            kPresentBurn,
-            fmt::format("{} / ({} > 0) / {}", Own(kBadEvents), Own(kTotalEvents), AllowedText()),
-            "ratio", "How fast an objective spends its budget now. At 1 the budget just lasts."),
+        Recording(kObjectiveBad, BadEvents(), "", "The bad events a second of an objective."),
+        Recording(kPresentBurn,
+                  fmt::format("{} / ({} > 0) / {}", Own(kObjectiveBad), Own(kObjectiveTotal),
+                              AllowedText()),
+                  "ratio",
+                  "How fast an objective spends its budget now. At 1 the budget just lasts."),
         Recording(kFastBurn.metric, LesserBurn(kFastBurn), "ratio",
                   "The lesser of an objective's burn over an hour and its burn now."),
         Recording(kSlowBurn.metric, LesserBurn(kSlowBurn), "ratio",

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "rules/audit.h"
+#include "rules/insight/objective_gaps.h"
 #include "server/api/actions/action_routes.h"
 #include "server/api/alerting_api.h"
 #include "server/api/prometheus/prometheus_json.h"
@@ -117,10 +118,19 @@ void LeaderServices::Start() {
     RETURN_IF_ERROR(DropOldReplies(*own.state, now));
     return rules::DropOldAudit(*own.state, now);
   });
+  stopping_ = false;
+  gap_filler_.emplace("filling the gaps in objectives", 5 * kMinute, own.alerting.clock, [this] {
+    const auto must_stop = [this] { return stopping_ || !environment_.alerting.may_act(); };
+    if (must_stop()) return absl::OkStatus();
+    const absl::Status status = rules::FillObjectiveGaps(*alerting_, {.cancelled = must_stop});
+    return absl::IsCancelled(status) ? absl::OkStatus() : status;
+  });
   alerting_->Start();
 }
 
 void LeaderServices::Stop() {
+  stopping_ = true;
+  gap_filler_.reset();
   refresher_.reset();
   audit_dropper_.reset();
   alerting_->Stop();

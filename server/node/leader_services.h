@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -85,6 +86,8 @@ class LeaderServices {
   std::optional<LeaderWrites> writes_;  // in a cluster
   std::optional<PeriodicTask> refresher_;
   std::optional<PeriodicTask> audit_dropper_;
+  std::atomic<bool> stopping_ = false;
+  std::optional<PeriodicTask> gap_filler_;
 };
 
 }  // namespace tocsin::server
