@@ -131,6 +131,9 @@ install_conda_peers() {
   echo "$wanted" >"$prefix/packages"
 }
 
+# The official clients and the OpenID Connect provider that tests run.
+install_sdks() (cd "$ROOT/tests/e2e/sdk" && npm ci --ignore-scripts --prefer-offline --loglevel=error >&2)
+
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
   local folder=$1

@@ -22,6 +22,7 @@ import("oidc-provider").then(({ default: Provider }) => {
   // Its pages would fetch a font from the internet.
   provider.use(async (context, next) => {
     await next();
+    if (context.path === "/favicon.ico") context.status = 204;
     if (typeof context.body === "string") context.body = context.body.replace(/@import url\(.*?\);/, "");
   });
   const [host, port] = address.split(":");
