@@ -215,8 +215,11 @@ def test_a_reply_applies_to_what_its_text_showed(server, twilio):
     server.start()
     assert server.post(**request).status_code == 409
     twilio.answer(server, PRIMARY_PHONE, f"ack {code} all")
+    post(server, {"alertname": "Newer", "gpu": "newer", "part": "fan"})
     assert "Silenced for 30m" in twilio.answer(server, PRIMARY_PHONE, f"silence {newer} 30m")
-    assert standings(server, "gpu") == {card["gpu"]: "acknowledged" for card in cards} | {"newer": "silenced"}
+    alerts = JsonDoor(server)("AlertService/ListAlerts", standings=["open", "silenced"])["alerts"]
+    assert sorted((each["standing"], "part" in each["labels"]) for each in alerts) == [
+        ("open", True), ("silenced", False)]
 
 
 def test_slack_keeps_one_message_and_news_still_makes_a_sound(server, slack):

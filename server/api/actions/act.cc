@@ -1,5 +1,6 @@
 #include "server/api/actions/act.h"
 
+#include <set>
 #include <utility>
 
 #include "base/status.h"
@@ -64,6 +65,14 @@ struct NoticeActor {
     for (const auto [name, value] : alert.labels) {
       wanted.matchers.push_back(Matcher::Equal(name, value));
     }
+    // Those would also match an alert that has further labels.
+    std::set<std::string> further;
+    for (const rules::AlertStatus& other : dispatcher.Alerts(now, wanted.matchers)) {
+      for (const auto [name, value] : other.alert.labels) {
+        if (!alert.labels.Has(name)) further.emplace(name);
+      }
+    }
+    for (const std::string& name : further) wanted.matchers.push_back(Matcher::Equal(name, ""));
     ASSIGN_OR_RETURN(const rules::Silence made,
                      dispatcher.PutSilence(now, std::move(wanted), batch));
     RecordSilenceChange({.name = who}, "create", nullptr, made, now, batch);

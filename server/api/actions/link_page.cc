@@ -25,7 +25,7 @@ constexpr std::string_view kActStyle =
     "section{border-left:4px solid #888;padding:.1rem .75rem;margin:1rem 0}"
     "form{position:sticky;bottom:0;background:Canvas;padding:.5rem 0;display:flex;flex-wrap:wrap;"
     "gap:.5rem}form[hidden]{display:none}"
-    "button{flex:1;font:inherit;min-height:3rem;border:1px solid #888;border-radius:.5rem;"
+    "button{flex:auto;font:inherit;min-height:3rem;border:1px solid #888;border-radius:.5rem;"
     "background:none;color:inherit}"
     "button[value=acknowledge]{flex-basis:100%;background:#1d4ed8;border:0;color:#fff}";
 
