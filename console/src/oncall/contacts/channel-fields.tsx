@@ -93,7 +93,11 @@ export function ChannelCard({
     <Card title={kind.label} actions={<RemoveButton what={kind.label} onClick={onRemove} />}>
       <div class="rows">
         <div class="channel-main">
-          <SettingField required={others.length === 0} setting={kind.main} {...editing} />
+          <SettingField
+            required={others.length === 0 && !("app_token" in settings)}
+            setting={kind.main}
+            {...editing}
+          />
           <ChoiceField
             label="Told of"
             choices={FROM_LEVEL}

@@ -34,6 +34,11 @@ const TEXT: Setting = {
   type: "long",
   hint: "A template in place of the built-in wording.",
 };
+const ACTIONS: Setting = {
+  key: "allow_actions",
+  label: "Let its readers acknowledge and silence",
+  type: "on",
+};
 
 export const CHANNEL_KINDS: readonly ChannelKind[] = [
   {
@@ -44,6 +49,7 @@ export const CHANNEL_KINDS: readonly ChannelKind[] = [
     more: [
       { key: "subject", label: "Subject", hint: "A template in place of the built-in one." },
       TEXT,
+      ACTIONS,
     ],
   },
   {
@@ -54,6 +60,7 @@ export const CHANNEL_KINDS: readonly ChannelKind[] = [
     more: [
       { key: "sms", label: "Send texts", type: "on" },
       { key: "voice", label: "Call about critical alerts", type: "on" },
+      ACTIONS,
     ],
   },
   {
@@ -78,14 +85,25 @@ export const CHANNEL_KINDS: readonly ChannelKind[] = [
     label: "Slack",
     main: url("https://hooks.slack.com/services/…"),
     from: "info",
-    more: [{ key: "channel", label: "Channel", placeholder: "the webhook's own" }, TEXT],
+    more: [
+      { key: "channel", label: "Channel", placeholder: "the webhook's own" },
+      {
+        key: "app_token",
+        label: "Bot token",
+        type: "secret",
+        hint: "In place of the webhook, and with a channel. An incident then has one message.",
+      },
+      { ...SIGNING, key: "signing_secret", hint: "The app's, for buttons in that message." },
+      TEXT,
+      ACTIONS,
+    ],
   },
   {
     key: "teams",
     label: "Teams",
     main: url("https://…", "Workflow address"),
     from: "info",
-    more: [TEXT],
+    more: [TEXT, ACTIONS],
   },
   {
     key: "dingtalk",
@@ -97,6 +115,7 @@ export const CHANNEL_KINDS: readonly ChannelKind[] = [
       { key: "keyword", label: "Keyword" },
       { key: "at_all", label: "Mention everyone", type: "off" },
       TEXT,
+      ACTIONS,
     ],
   },
   {
@@ -104,7 +123,7 @@ export const CHANNEL_KINDS: readonly ChannelKind[] = [
     label: "Feishu",
     main: url("https://open.feishu.cn/open-apis/bot/v2/hook/…"),
     from: "info",
-    more: [SIGNING, TEXT],
+    more: [SIGNING, TEXT, ACTIONS],
   },
   {
     key: "pagerduty",
