@@ -1,6 +1,7 @@
 """Parses the arguments, and keeps the scratch folder of a run that fails."""
 
 import argparse
+import random
 import re
 import shutil
 import signal
@@ -9,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from . import crashes, long_run, upgrade
+from .nemesis import run as nemesis
 from .pager import run as pager
 
 
@@ -34,12 +36,14 @@ def main() -> None:
         ("crashes", crashes.run, {"metavar": "ROUNDS", "type": rounds, "nargs": "?", "default": 200}),
         ("long", long_run.run, {"metavar": "DURATION", "type": seconds, "nargs": "?", "default": 3600}),
         ("pager", pager.run, {"metavar": "DURATION", "type": seconds, "nargs": "?", "default": 1800}),
+        ("nemesis", nemesis.run, {"metavar": "DURATION", "type": seconds, "nargs": "?", "default": 1800}),
         ("upgrade", upgrade.run, {"metavar": "BINARY|ARCHIVE", "type": lambda text: Path(text).resolve()}),
     ]:
         command = commands.add_parser(name)
         command.add_argument("argument", **argument)
         command.set_defaults(run=run)
     commands.choices["pager"].add_argument("--seed", type=int, default=1, help="of the alerts and the faults")
+    commands.choices["nemesis"].add_argument("--seed", type=int, default=random.randrange(10**6), help="of the faults")
     commands.choices["upgrade"].add_argument("--save", type=Path, metavar="ARCHIVE", help="keep a folder of BINARY")
     options = vars(parser.parse_args())
     run, argument = options.pop("run"), options.pop("argument")
