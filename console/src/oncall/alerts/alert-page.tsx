@@ -151,9 +151,7 @@ function Unknown() {
 function AlertView({ id }: { id: string }) {
   const [at] = useParam("at");
   const [ended] = useParam("ended");
-  const load = useLoad((signal) => loadEpisode(id, { at, ended }, signal), [id, at, ended], {
-    live: true,
-  });
+  const load = useLoad((signal) => loadEpisode(id, { at, ended }, signal), [id, at, ended]);
   const { labels, rule: ruleId } = load.data ?? {};
   const rule = useLoad(
     async (signal) => (ruleId ? ((await listRules({ rule: ruleId }, signal))[0] ?? null) : null),

@@ -111,7 +111,6 @@ export function AlertsPage() {
   const load = useLoad(
     (signal) => rpc<AlertList>("AlertService/ListAlerts", request, signal),
     [JSON.stringify(request)],
-    { live: true },
   );
 
   const { list, current, hold } = useSteadyList(load.data, JSON.stringify(request));

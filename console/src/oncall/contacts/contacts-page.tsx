@@ -97,7 +97,7 @@ function ContactRow({ contact, groups, rotas, channels, onChanged }: RowProps) {
 
 export function ContactsPage() {
   const [search, setSearch] = useParam("q");
-  const load = useLoad(loadContacts, [], { live: true });
+  const load = useLoad(loadContacts, []);
   const create = (
     <LinkButton needs="alerting" kind="primary" icon="plus" href={href("/contacts/edit")}>
       New contact
