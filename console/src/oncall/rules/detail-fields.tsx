@@ -64,7 +64,7 @@ export function WordsCard({ value, onChange }: Editing<Rule>) {
   );
 }
 
-export function RareFields({ value, onChange }: Editing<Rule>) {
+export function RareFields({ value, onChange, anomaly }: Editing<Rule> & { anomaly: boolean }) {
   const labels = Object.keys(value.labels ?? {}).filter((name) => name !== "severity");
   const inUse = Boolean(
     value.keep_firing_for || value.on_no_data || value.scope || labels.length > 0,
@@ -90,7 +90,7 @@ export function RareFields({ value, onChange }: Editing<Rule>) {
         )}
         <DurationField
           label="Keep firing for"
-          placeholder="0s"
+          placeholder={anomaly ? "six periods" : "0s"}
           value={value.keep_firing_for}
           onValue={(keep_firing_for) => onChange({ keep_firing_for })}
         />

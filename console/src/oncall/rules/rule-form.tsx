@@ -252,7 +252,7 @@ export function RuleForm({
                   value={draft.for}
                   onValue={(text) => editing.onChange({ for: text })}
                 />
-                <RareFields {...editing} />
+                <RareFields {...editing} anomaly={type === "anomaly"} />
               </div>
             </Card>
           )}
