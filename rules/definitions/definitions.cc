@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "rules/definitions/draft.h"
+#include "rules/definitions/plan.h"
 #include "rules/model/packs.h"
 
 namespace tocsin::rules {
@@ -129,6 +130,41 @@ absl::StatusOr<std::vector<Definition>> Definitions::Write(std::string_view work
     }
   }
   return written;
+}
+
+absl::StatusOr<Plan> Definitions::Apply(std::string_view workspace, const PlanRequest& request,
+                                        std::string_view who) {
+  Plan plan;
+  const auto draft_plan = [&](DefinitionDraft& draft) -> absl::Status {
+    ASSIGN_OR_RETURN(plan, DraftPlan(request, draft));
+    const StatePtr before = state();
+    plan.before = before->Config();
+    plan.from_server_files = ListFileDefinitions(*before->files, workspace).size();
+    if (!plan.changes.empty()) return absl::OkStatus();
+    // Without a change nothing is checked, but success must mean that the files are in effect.
+    for (const DefinitionId& id : plan.unchanged) {
+      RETURN_IF_ERROR(before->Of(workspace).merged.reports.at(id).problem);
+    }
+    return absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(
+      const StatePtr next,
+      Change(workspace, request.dry_run ? Commit::kDryRun : Commit::kYes, who, draft_plan));
+  plan.after = next->Config();
+  const WorkspaceDefinitions& changed = next->Of(workspace);
+  for (const Plan::Change& change : plan.changes) {
+    if (!change.after) continue;
+    std::vector<std::string> notes = changed.merged.reports.at(change.id).warnings;
+    if (const auto note = changed.change_notes.find(change.id);
+        note != changed.change_notes.end()) {
+      notes.push_back(note->second);
+    }
+    const std::string name = change.id.ToString();
+    for (const std::string& note : notes) {
+      plan.warnings.push_back(note.starts_with(name) ? note : fmt::format("{}: {}", name, note));
+    }
+  }
+  return plan;
 }
 
 absl::StatusOr<Definition> Definitions::SetDisabled(std::string_view workspace,

@@ -20,6 +20,8 @@
 namespace tocsin::rules {
 
 class DefinitionDraft;
+struct Plan;
+struct PlanRequest;
 
 enum class Commit { kYes, kDryRun };
 
@@ -58,6 +60,10 @@ class Definitions {
                                                 std::span<const DefinitionWrite> writes,
                                                 Commit commit = Commit::kYes,
                                                 std::string_view who = "");
+  // Makes the workspace's stored definitions the wanted ones, all or none. One that is as wanted
+  // already keeps its version.
+  absl::StatusOr<Plan> Apply(std::string_view workspace, const PlanRequest& request,
+                             std::string_view who = "");
   // If `rule` is not empty, it applies to the definition's rules of that name.
   absl::StatusOr<Definition> SetDisabled(std::string_view workspace, const DefinitionId& id,
                                          uint64_t version, std::string_view rule, bool disabled,

@@ -112,7 +112,8 @@ DefinitionDraft::DefinitionDraft(const AlertingConfig& files, const DefinitionOp
       in_files_(ListFileDefinitions(files, workspace)),
       after_{.version = before.version, .stored = before.stored, .bytes = before.bytes} {}
 
-absl::StatusOr<DefinitionId> DefinitionDraft::Write(const DefinitionWrite& write) {
+absl::StatusOr<DefinitionId> DefinitionDraft::Write(const DefinitionWrite& write,
+                                                    const SecretTable& secrets) {
   if (write.body.type != YamlValue::Type::kMap) {
     return InvalidArgument("a {} is a map of keys and values", InfoOf(write.kind).words);
   }
@@ -131,7 +132,7 @@ absl::StatusOr<DefinitionId> DefinitionDraft::Write(const DefinitionWrite& write
           Quote(own_name));
     }
   }
-  if (!written_.insert(id).second) return InvalidArgument("the {} appears twice", id.ToString());
+  RETURN_IF_ERROR(Keep(id));
   if (const std::string_view named = write.body.TextOf("workspace");
       !named.empty() && named != workspace_) {
     return PermissionDenied("{}: its workspace, {}, is not the request's, {}", id.ToString(),
@@ -161,8 +162,13 @@ absl::StatusOr<DefinitionId> DefinitionDraft::Write(const DefinitionWrite& write
   if (id.kind == DefinitionKind::kContact && !HasChannel(body)) {
     after_.change_notes[id] = "it has no channel, such as email or webhook, so it is told nothing";
   }
-  RETURN_IF_ERROR(Put(id, std::move(body), replaces ? "update" : "create", place.source));
+  RETURN_IF_ERROR(Put(id, std::move(body), replaces ? "update" : "create", place.source, secrets));
   return id;
+}
+
+absl::Status DefinitionDraft::Keep(const DefinitionId& id) {
+  if (written_.insert(id).second) return absl::OkStatus();
+  return InvalidArgument("the {} appears twice", id.ToString());
 }
 
 absl::Status DefinitionDraft::SetDisabled(const DefinitionId& id, uint64_t version,
@@ -181,7 +187,7 @@ absl::Status DefinitionDraft::SetDisabled(const DefinitionId& id, uint64_t versi
 }
 
 absl::StatusOr<Definition> DefinitionDraft::Delete(const DefinitionId& id, uint64_t version) {
-  ASSIGN_OR_RETURN(const LoadedPtr loaded, FindForChange(id, version));
+  RETURN_IF_ERROR(FindForChange(id, version).status());
   std::set<DefinitionId> users = before_.merged.reports.at(id).users;
   std::erase_if(users, [&](const DefinitionId& user) {
     const auto* item = std::get_if<RotaOverride>(&before_.stored.at(user)->item);
@@ -190,11 +196,16 @@ absl::StatusOr<Definition> DefinitionDraft::Delete(const DefinitionId& id, uint6
   if (!users.empty()) {
     return FailedPrecondition("the {} is still used by: {}", id.ToString(), ListUsers(users));
   }
+  Erase(id);
+  return before_.Show(id);
+}
+
+void DefinitionDraft::Erase(const DefinitionId& id) {
+  const LoadedPtr loaded = after_.stored.at(id);
   after_.bytes -= loaded->stored.bytes();
   after_.stored.erase(id);
   EraseDefinition(workspace_, id, batch_);
   Audit("delete", id, loaded->stored.body, nullptr);
-  return before_.Show(id);
 }
 
 absl::StatusOr<WorkspaceDefinitions> DefinitionDraft::Finish() {
@@ -254,7 +265,7 @@ absl::Status DefinitionDraft::CheckNew(const DefinitionId& id) const {
 }
 
 absl::Status DefinitionDraft::Put(const DefinitionId& id, YamlValue body, std::string_view action,
-                                  const GroupSource& source) {
+                                  const GroupSource& source, SecretTable secrets) {
   if (body.bytes() > options_.max_bytes || body.depth() > kMaxDefinitionDepth) {
     return ResourceExhausted("the {} passes the limit of {} bytes or {} levels of nesting",
                              id.ToString(), options_.max_bytes, kMaxDefinitionDepth);
@@ -262,8 +273,8 @@ absl::Status DefinitionDraft::Put(const DefinitionId& id, YamlValue body, std::s
   LoadedPtr& place = after_.stored[id];
   StoredDefinition record{.version = ++after_.version, .updated_at = now_};
   std::vector<std::string> missing;
-  record.secrets = TakeSecrets(id.kind, body, place ? place->stored.secrets : SecretTable(),
-                               record.version, missing);
+  if (place) secrets.insert(place->stored.secrets.begin(), place->stored.secrets.end());
+  record.secrets = TakeSecrets(id.kind, body, secrets, record.version, missing);
   if (!missing.empty()) {
     missing_secrets_.push_back(fmt::format("{}: {}", id.ToString(), Join(missing, ", ")));
   }

@@ -35,17 +35,26 @@ class DefinitionDraft {
                   std::string_view workspace, const WorkspaceDefinitions& before, Millis now,
                   std::string_view who);
 
-  absl::StatusOr<DefinitionId> Write(const DefinitionWrite& write);
+  // `secrets` go before those of the definition that it replaces.
+  absl::StatusOr<DefinitionId> Write(const DefinitionWrite& write, const SecretTable& secrets = {});
+  // Leaves a stored one as it is, but checks it as one that was written.
+  absl::Status Keep(const DefinitionId& id);
   absl::Status SetDisabled(const DefinitionId& id, uint64_t version, std::string_view rule,
                            bool disabled);
   // Returns it as it was.
   absl::StatusOr<Definition> Delete(const DefinitionId& id, uint64_t version);
+  // Deletes a stored one, and leaves it to Finish to find whether others still need it.
+  void Erase(const DefinitionId& id);
 
   // Checks the changes together: what was written must work, and nothing that worked may stop.
   absl::StatusOr<WorkspaceDefinitions> Finish();
 
   // What stores the changes, and their entries in the audit record.
   const KeyValueBatch& batch() const { return batch_; }
+  const std::string& workspace() const { return workspace_; }
+  // With the changes so far.
+  const LoadedMap& stored() const { return after_.stored; }
+  const std::set<DefinitionId>& written() const { return written_; }
 
  private:
   // Null if no file defines it.
@@ -54,7 +63,7 @@ class DefinitionDraft {
   absl::Status CheckNew(const DefinitionId& id) const;
   // Without a `source`, it keeps the one that it has.
   absl::Status Put(const DefinitionId& id, YamlValue body, std::string_view action,
-                   const GroupSource& source = {});
+                   const GroupSource& source = {}, SecretTable secrets = {});
   // `before` is null if the definition is new or deleted.
   void Audit(std::string_view action, const DefinitionId& id, YamlValue body,
              const YamlValue* before);

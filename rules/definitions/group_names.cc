@@ -12,13 +12,6 @@
 namespace tocsin::rules {
 namespace {
 
-// A form writes a rule's keys in another order than a file.
-YamlValue WithSortedKeys(YamlValue value) {
-  for (YamlValue& child : value.children) child = WithSortedKeys(std::move(child));
-  std::ranges::stable_sort(value.children, {}, &YamlValue::key);
-  return value;
-}
-
 std::map<std::string, std::vector<YamlValue>> RulesByName(const YamlValue& group) {
   std::map<std::string, std::vector<YamlValue>> found;
   const YamlValue* rules = group.Find("rules");
@@ -59,6 +52,12 @@ std::string FreeGroupName(const GroupSource& source, const LoadedMap& stored) {
 }
 
 }  // namespace
+
+YamlValue WithSortedKeys(YamlValue value) {
+  for (YamlValue& child : value.children) child = WithSortedKeys(std::move(child));
+  std::ranges::stable_sort(value.children, {}, &YamlValue::key);
+  return value;
+}
 
 GroupPlace PlaceGroup(const YamlValue& body, const GroupSource& source, const LoadedMap& stored,
                       const std::set<DefinitionId>& written) {

@@ -22,6 +22,9 @@ struct GroupPlace {
 GroupPlace PlaceGroup(const YamlValue& body, const GroupSource& source, const LoadedMap& stored,
                       const std::set<DefinitionId>& written);
 
+// For comparing, since a form writes keys in another order than a file.
+YamlValue WithSortedKeys(YamlValue value);
+
 // The names of the rules in `before` that `after` lacks.
 std::set<std::string> RemovedRules(const YamlValue& before, const YamlValue& after);
 // The names of the rules that only one of the two has, or that differ.

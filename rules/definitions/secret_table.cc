@@ -1,6 +1,9 @@
 #include "rules/definitions/secret_table.h"
 
 #include <absl/functional/function_ref.h>
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
 
 #include "base/status.h"
 #include "base/strings.h"
@@ -13,11 +16,24 @@ using SecretVisitor = absl::FunctionRef<void(YamlValue& secret)>;
 
 constexpr std::string_view kHiddenSecret = "<secret>";
 
+constexpr std::string_view kPlaceholderStart = "<secret:";
+
+// What stands between "<secret:" and ">"; empty if the text is not like that.
+std::string_view PlaceholderName(std::string_view text) {
+  if (!TakePrefix(text, kPlaceholderStart) || !text.ends_with('>')) return "";
+  text.remove_suffix(1);
+  const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.'; };
+  return std::ranges::all_of(text, fits) ? text : "";
+}
+
 bool IsPlaceholder(std::string_view text) {
-  constexpr std::string_view kStart = "<secret:";
-  return text == kHiddenSecret ||
-         (text.starts_with(kStart) && text.ends_with('>') &&
-          text.find_first_not_of("0123456789.", kStart.size()) == text.size() - 1);
+  return text == kHiddenSecret || !PlaceholderName(text).empty();
+}
+
+size_t CountPlaceholders(const YamlValue& value) {
+  size_t count = value.text.find(kPlaceholderStart) == std::string::npos ? 0 : 1;
+  for (const YamlValue& child : value.children) count += CountPlaceholders(child);
+  return count;
 }
 
 // Also what is no secret by itself, but half of one, such as `access_key`.
@@ -75,6 +91,24 @@ void PutBackSecrets(DefinitionKind kind, YamlValue& body, const SecretTable& sec
       value.text = found->second;
     }
   });
+}
+
+SecretUse ReuseSecrets(DefinitionKind kind, YamlValue& body, const SecretTable& known) {
+  SecretUse use;
+  if (kind != DefinitionKind::kContact && kind != DefinitionKind::kRouting) return use;
+  size_t unvisited = CountPlaceholders(body);
+  VisitSecrets(kind, body, [&](YamlValue& value) {
+    if (const std::string_view name = PlaceholderName(value.text); !name.empty()) {
+      --unvisited;
+      if (name.find('.') == std::string_view::npos) use.names.emplace(name);
+    } else if (value.text != kHiddenSecret) {
+      use.written_out = true;
+      const auto same = std::ranges::find(known, value.text, &SecretTable::value_type::second);
+      if (same != known.end()) value.text = same->first;
+    }
+  });
+  use.misplaced = unvisited > 0;
+  return use;
 }
 
 void HideSecrets(DefinitionKind kind, YamlValue& body) {
