@@ -14,9 +14,8 @@
 #include "storage/workspace.h"
 
 namespace tocsin::rules {
-namespace {
 
-NotifyConfig WithIncidents(NotifyConfig notify, const std::vector<RuleGroup>& groups) {
+NotifyConfig WithIncidents(NotifyConfig notify, std::span<const RuleGroup> groups) {
   for (const RuleGroup& group : groups) {
     for (const RulePtr& rule : group.rules) {
       if (rule->incident.by.empty() && !rule->incident.caused_by) continue;
@@ -25,8 +24,6 @@ NotifyConfig WithIncidents(NotifyConfig notify, const std::vector<RuleGroup>& gr
   }
   return notify;
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Alerting>> Alerting::Open(AlertingEnvironment environment,
                                                          AlertingOptions options,

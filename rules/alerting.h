@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,9 @@ namespace tocsin::rules {
 
 class Checker;
 class Heartbeat;
+
+// `notify` with the `incident` settings of the groups' rules.
+NotifyConfig WithIncidents(NotifyConfig notify, std::span<const RuleGroup> groups);
 
 struct AlertingStats {
   CheckStats checks;

@@ -182,7 +182,10 @@ std::vector<RuleGroup> RecordingGroups(const Alerting& live, const BacktestReque
   std::set<std::string> workspaces;
   for (const RecordingReader& reader : readers) workspaces.insert(reader.workspace);
   for (const std::string& workspace : workspaces) {
-    for (RuleGroup& group : GroupsOf(live, workspace)) {
+    const bool given = request.workspace_groups != nullptr && workspace == request.group.workspace;
+    std::vector<RuleGroup> in_effect =
+        given ? *request.workspace_groups : GroupsOf(live, workspace);
+    for (RuleGroup& group : in_effect) {
       if (request.saved && workspace == request.group.workspace && group.name == request.group.name)
         group = SwitchedOn(std::move(group), *config);
       std::erase_if(group.rules, [&](const RulePtr& rule) {
@@ -216,18 +219,6 @@ absl::Status CheckSpan(const RuleGroup& group, Millis start, Millis end) {
       checks, BacktestRequest::kMaxChecks);
 }
 
-// Moves the events before `time` from the history into the log.
-absl::Status Drain(History& history, const std::string& workspace, Millis start, Millis time,
-                   BacktestLog& log) {
-  const HistoryQuery query = {
-      .workspace = workspace, .start = start, .end = time - 1, .newest_first = false};
-  RETURN_IF_ERROR(ScanHistory(history, query, kAllPages, [&](const HistoryEvent& event) {
-    log.AddEvent(event);
-    return true;
-  }));
-  return history.DropBefore(time).status();
-}
-
 absl::StatusOr<v1::BacktestResponse> RunChecks(const Alerting& live,
                                                const BacktestRequest& request) {
   const AlertingEnvironment& outside = live.environment();
@@ -257,7 +248,13 @@ absl::StatusOr<v1::BacktestResponse> RunChecks(const Alerting& live,
                                   options, std::move(config)));
 
   BacktestLog log;
-  History& history = alerting->notify().history();
+  const auto drain = [&](Millis time) {
+    return DrainHistory(alerting->notify().history(), request.group.workspace, request.start, time,
+                        [&](const HistoryEvent& event) {
+                          log.AddEvent(event);
+                          if (request.on_event) request.on_event(event);
+                        });
+  };
   Outbox& outbox = alerting->notify().outbox();
   for (int turn = 1; clock.Now() <= end; ++turn) {
     RETURN_IF_ERROR(limits.Check());
@@ -269,12 +266,11 @@ absl::StatusOr<v1::BacktestResponse> RunChecks(const Alerting& live,
       log.AddNotice(now, destination, notice);
       return SendResult();
     });
-    if (turn % kTurnsPerDrain == 0)
-      RETURN_IF_ERROR(Drain(history, request.group.workspace, request.start, now, log));
+    if (turn % kTurnsPerDrain == 0) RETURN_IF_ERROR(drain(now));
     clock.Set(std::max(now + 1, std::min(alerting->NextDue().value_or(end + 1),
                                          outbox.NextDue(now).value_or(end + 1))));
   }
-  RETURN_IF_ERROR(Drain(history, request.group.workspace, request.start, end + 1, log));
+  RETURN_IF_ERROR(drain(end + 1));
 
   v1::BacktestResponse result = log.Finish(group, observer);
   const std::vector<GroupSnapshot> checked = alerting->Groups(group.workspace);
@@ -298,6 +294,7 @@ absl::Status NoteDataOutsideWindows(const Alerting& live, BacktestRequest reques
     if (total.most_series() == 0 && total.times_fired() == 0) starved[total.rule()] = &total;
   }
   request.only.clear();
+  request.on_event = nullptr;
   for (RulePtr& rule : request.group.rules) {
     if (!starved.contains(rule->id) || (rule->effective.empty() && rule->not_effective.empty())) {
       continue;

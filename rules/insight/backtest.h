@@ -3,6 +3,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,10 @@ struct BacktestRequest {
   // is not `saved`. A metric that one of them records is taken from no group that is in effect.
   std::vector<RuleGroup> unsaved;
   bool saved = false;
+  // If not null, these take the place of the groups that are in effect in the group's workspace.
+  const std::vector<RuleGroup>* workspace_groups = nullptr;
+  // If set, it sees each event of the simulated history, oldest first.
+  std::function<void(const HistoryEvent&)> on_event;
 };
 
 // The recording rules whose series the alerting rules read are computed as they are defined now.

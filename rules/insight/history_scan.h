@@ -4,6 +4,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <limits>
+#include <string>
 
 #include "base/status.h"
 #include "rules/notify/history.h"
@@ -25,6 +26,19 @@ inline absl::Status ScanHistory(const History& history, HistoryQuery query, int 
     query.page_token = std::move(page.next_page_token);
   }
   return absl::OkStatus();
+}
+
+// For a simulation's scratch history: visits the events before `time`, oldest first, and drops
+// them.
+inline absl::Status DrainHistory(History& history, const std::string& workspace, Millis start,
+                                 Millis time, absl::FunctionRef<void(const HistoryEvent&)> visit) {
+  const HistoryQuery query = {
+      .workspace = workspace, .start = start, .end = time - 1, .newest_first = false};
+  RETURN_IF_ERROR(ScanHistory(history, query, kAllPages, [&](const HistoryEvent& event) {
+    visit(event);
+    return true;
+  }));
+  return history.DropBefore(time).status();
 }
 
 }  // namespace tocsin::rules
