@@ -31,6 +31,7 @@ struct AlertingContext {
 void AddDefinitionService(const AlertingContext& context, RpcRegistry& rpcs);
 void AddSilenceService(const AlertingContext& context, RpcRegistry& rpcs);
 void AddInsightService(const AlertingContext& context, RpcRegistry& rpcs);
+void AddReviewService(const AlertingContext& context, RpcRegistry& rpcs);
 void AddAlertCalls(const AlertingContext& context, RpcRegistry& rpcs);
 void AddRuleStatusCalls(const AlertingContext& context, RpcRegistry& rpcs);
 void AddDeliveryCalls(const AlertingContext& context, RpcRegistry& rpcs);
@@ -39,6 +40,7 @@ inline void AddAlertingApi(const AlertingContext& context, RpcRegistry& rpcs) {
   AddDefinitionService(context, rpcs);
   AddSilenceService(context, rpcs);
   AddInsightService(context, rpcs);
+  AddReviewService(context, rpcs);
   AddAlertCalls(context, rpcs);
   AddRuleStatusCalls(context, rpcs);
   AddDeliveryCalls(context, rpcs);

@@ -69,6 +69,7 @@ StringMap<Requirement> BuildPolicy() {
   rpcs(kReader, "SilenceService", {"Get", "List"});
   rpcs(kReader, "DefinitionService", {"Get", "List", "Export"});
   rpcs(kReader, "InsightService", {"Why", "Backtest", "GetBands", "CheckRules"});
+  rpcs(kReader, "ReviewService", {"Diff", "GetReport"});
   rpcs(kReader, "AccessService", {"ListChanges"});
 
   constexpr Requirement kAlerter = {Scope::kWorkspace, Role::kAlerting};
@@ -78,6 +79,7 @@ StringMap<Requirement> BuildPolicy() {
   rpcs(kAlerter, "SilenceService", {"Create", "Update", "SetDisabled", "Delete"});
   rpcs(kAlerter, "DefinitionService", {"Create", "Update", "SetDisabled", "Delete", "Import"});
   rpcs(kAlerter, "InsightService", {"Backfill"});
+  rpcs(kAlerter, "ReviewService", {"Apply"});
 
   routes({Scope::kWorkspace, Role::kAdmin},
          {"/api/v1/admin/tsdb/delete_series", "/api/v1/admin/wipe"});

@@ -16,6 +16,7 @@
 #include "server/api/read_api.h"
 #include "server/api/v1/alerting/fields.h"
 #include "server/api/v1/alerting/proto_yaml.h"
+#include "server/api/v1/alerting/unsaved_rules.h"
 #include "server/api/v1/result_parts.h"
 #include "tocsin/v1/insight_service.pb.h"
 
@@ -140,23 +141,6 @@ bool CutToBytes(size_t room, List& list) {
     return true;
   }
   return false;
-}
-
-// If rules may read other workspaces, running one needs the same role as saving it.
-absl::Status CheckMayTry(const Call& call, const rules::RuleGroup& unsaved) {
-  const Caller& caller = *call.caller;
-  if (caller.May(Role::kAlerting, call.workspace)) return absl::OkStatus();
-  const auto may_read = [&](std::string_view name) { return caller.May(Role::kRead, name); };
-  for (const rules::RulePtr& rule : unsaved.rules) {
-    const rules::Scope& scope = rule->scope;
-    if (scope.all ? may_read(kEveryWorkspace) : std::ranges::all_of(scope.workspaces, may_read)) {
-      continue;
-    }
-    return PermissionDenied(
-        "the scope of the rule {} has workspaces that the token {} may not read", Quote(rule->name),
-        Quote(caller.name));
-  }
-  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::BacktestResponse> RunBacktest(const AlertingContext& context, const Call& call,
