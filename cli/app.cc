@@ -65,14 +65,29 @@ int Main(int argc, char** argv) {
                        Suggest(*command));
   });
   // In the order of the help.
-  for (const auto add :
-       {AddServeCommand,           AddCheckCommands,           AddTestCommand,
-        client::AddStatusCommand,  client::AddAlertCommands,   client::AddSilenceCommands,
-        client::AddRotaCommands,   client::AddHistoryCommands, client::AddRulesCommands,
-        client::AddQueryCommand,   client::AddQueriesCommands, client::AddGpuHoursCommand,
-        client::AddExportCommand,  AddImportCommand,           compare::AddCompareCommand,
-        client::AddTokenCommands,  client::AddChangesCommand,  client::AddDeleteCommand,
-        client::AddBackupCommands, client::AddVerifyCommand,   client::AddClusterCommands}) {
+  for (const auto add : {AddServeCommand,
+                         AddCheckCommands,
+                         AddTestCommand,
+                         client::AddStatusCommand,
+                         client::AddAlertCommands,
+                         client::AddSilenceCommands,
+                         client::AddRotaCommands,
+                         client::AddHistoryCommands,
+                         client::AddRulesCommands,
+                         client::AddApplyCommand,
+                         client::AddReportCommand,
+                         client::AddQueryCommand,
+                         client::AddQueriesCommands,
+                         client::AddGpuHoursCommand,
+                         client::AddExportCommand,
+                         AddImportCommand,
+                         compare::AddCompareCommand,
+                         client::AddTokenCommands,
+                         client::AddChangesCommand,
+                         client::AddDeleteCommand,
+                         client::AddBackupCommands,
+                         client::AddVerifyCommand,
+                         client::AddClusterCommands}) {
     add(Command(app));
   }
   if (argc == 1) {

@@ -24,6 +24,8 @@ void AddSilenceCommands(const Command& app);
 void AddRotaCommands(const Command& app);
 void AddHistoryCommands(const Command& app);
 void AddRulesCommands(const Command& app);
+void AddApplyCommand(const Command& app);
+void AddReportCommand(const Command& app);
 void AddReplayCommands(const Command& rules);
 void AddQueryCommand(const Command& app);
 void AddQueriesCommands(const Command& app);

@@ -8,6 +8,7 @@
 
 #include "base/strings.h"
 #include "base/time_text.h"
+#include "cli/client/definition_folder.h"
 #include "cli/client/flags.h"
 #include "cli/commands.h"
 #include "server/net/compression.h"
@@ -23,6 +24,8 @@ struct ExportFlags : ClientFlags {
   const ExportFormat& format = Choice("--format", {"jsonl", "csv"}, New(ExportFormat::kByName),
                                       "Without it, as the file's name says");
   const std::string& file = String("-o,--output", "FILE", "Gzipped if its name ends in .gz");
+  const std::string& definitions = String(
+      "--definitions", "FOLDER", "Write rules, contacts, rotas and routes instead, for apply");
 };
 
 absl::StatusOr<std::string> ExportForm(const Session& session, const ExportFlags& flags) {
@@ -79,6 +82,11 @@ absl::Status ExportToFile(Connection& connection, const Request& request, const 
 }
 
 absl::Status Export(Session& session, const ExportFlags& flags) {
+  if (!flags.definitions.empty()) {
+    if (flags.selectors.empty() && flags.file.empty())
+      return WriteFolder(session, flags.definitions);
+    return InvalidArgument("--definitions takes neither a selector nor --output");
+  }
   ASSIGN_OR_RETURN(const std::string form, ExportForm(session, flags));
   const Request request = {"/api/v1/export", kFormContentType, form};
   if (!flags.file.empty() && flags.file != "-") {
@@ -99,9 +107,10 @@ absl::Status Export(Session& session, const ExportFlags& flags) {
 }  // namespace
 
 void AddExportCommand(const Command& app) {
-  AddCommand(app, "export", "Write raw samples, which import reads back", Export,
+  AddCommand(app, "export", "Write raw samples for import, or definitions for apply", Export,
              {"tocsin export -o all.jsonl.gz",
-              "tocsin export '{training_job=\"llama\"}' --since 7d -o llama.csv"});
+              "tocsin export '{training_job=\"llama\"}' --since 7d -o llama.csv",
+              "tocsin export --definitions alerting"});
 }
 
 }  // namespace tocsin::cli::client

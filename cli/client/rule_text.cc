@@ -23,9 +23,9 @@ const PackOptions& AddPackFlags(Flags& flags) {
 }
 
 absl::Status RuleText::AddFile(const std::string& path) {
-  constexpr size_t kMaxBytes = size_t{16} << 20;
   const std::string name = path == "-" ? "standard input" : path;
-  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path == "-" ? "/dev/stdin" : path, kMaxBytes));
+  ASSIGN_OR_RETURN(const std::string bytes,
+                   ReadFile(path == "-" ? "/dev/stdin" : path, kMaxFileBytes));
   ASSIGN_OR_RETURN(const std::vector<YamlNode> documents, ParseYamlDocuments(bytes, name));
   if (std::ranges::none_of(documents, &YamlNode::present))
     return InvalidArgument("{} is empty", name);
@@ -35,9 +35,14 @@ absl::Status RuleText::AddFile(const std::string& path) {
     whole_path = std::filesystem::absolute(path, unknown).lexically_normal().string();
     if (!IsValidUtf8(whole_path)) whole_path.clear();
   }
+  return AddBytes(name, whole_path, bytes);
+}
+
+absl::Status RuleText::AddBytes(const std::string& name, const std::string& path,
+                                std::string_view bytes) {
   ASSIGN_OR_RETURN(const std::string text, DecodeText(bytes));
   // The API takes only UTF-8. The parser has checked the values, so this can only change comments.
-  Append(name, whole_path, ValidUtf8(text));
+  Append(name, path, ValidUtf8(text));
   return absl::OkStatus();
 }
 

@@ -20,12 +20,16 @@ const PackOptions& AddPackFlags(Flags& flags);
 
 class RuleText {
  public:
+  static constexpr size_t kMaxFileBytes = size_t{16} << 20;
+
   // "-" is standard input. A fault of syntax is found here.
   absl::Status AddFile(const std::string& path);
+  // The bytes of a file that messages call `name`, and that the server knows by `path`.
+  absl::Status AddBytes(const std::string& name, const std::string& path, std::string_view bytes);
   absl::Status AddPack(const PackOptions& pack);
 
   const std::string& yaml() const { return yaml_; }
-  // By the first line of each part, its file's absolute path; "" for a pipe or a pack.
+  // By the first line of each part, its file's path; "" for a pipe or a pack.
   const std::map<int, std::string>& paths() const { return paths_; }
 
   // The server's message, with the files' own names and lines in place of the text's.
