@@ -19,11 +19,13 @@ params:
   link_errors: {default: 100, description: Errors of a link within fault_window that count as degraded.}
   missing_window: {default: 6h, description: How long a card or a port that has gone is remembered.}
   missing_for: {default: 2m, description: How long a card or a port must be gone.}
+  mig_window: {default: 30m, description: How much longer a card that no job holds may be gone from a node with MIG slices.}
   silent_for: {default: 10m, description: How long a node must report no card.}
   count_for: {default: 5m, description: How long a node must report fewer cards than it should.}
   cards_per_node: {default: 0, description: The cards that every GPU node should have. 0 means as many as it has had.}
-  hot_celsius: {default: 85, description: The temperature of a warning.}
+  hot_celsius: {default: 85, description: The GPU's temperature of a warning.}
   too_hot_celsius: {default: 92, description: The temperature that is critical.}
+  memory_hot_celsius: {default: 95, description: The temperature of its memory that is too high.}
   hot_for: {default: 2m, description: How long a card must be hot or throttled.}
   cooling_percent: {default: 25, description: "The share of all cards, on three nodes or more, whose heat points to the room."}
   memory_percent: {default: 95, description: The P95 of GPU memory that is too high.}
@@ -453,6 +455,12 @@ rules:
       sum by (cluster, namespace, training_job) (
         max without (pod) (card:power_watts{training_job!=""}))
 
+  - record: card:core_temperature_celsius
+    unit: celsius
+    help: Temperature of the GPU without its memory, which is made to run hotter.
+    expr: |
+      card:info * on (cluster, node, uuid) group_left
+      max by (cluster, node, uuid) (gpu:reading{field=~"GPU_TEMP|GPU_TEMP_CELSIUS|temperature_gpu"})
   - record: card:temperature_celsius
     unit: celsius
     help: Temperature of the GPU or of its memory.
@@ -636,11 +644,13 @@ rules:
   - record: gpu:set_xid
     help: The same, only for the cards that have a code.
     expr: gpu:last_xid > 0
+  # Here and for double-bit errors, a card whose node has a new name is known by its UUID.
   - record: gpu:previous_xid
     help: What the gauge of each of those held at the check before.
     expr: |
-      (last_over_time(gpu:last_xid[<<missing_window>>] offset 1ms) or last_over_time(gpu:set_xid[<<error_memory>>] offset 1ms))
-      and gpu:set_xid
+      gpu:set_xid * 0 + (last_over_time(gpu:last_xid[<<missing_window>>] offset 1ms) or last_over_time(gpu:set_xid[<<error_memory>>] offset 1ms))
+      or gpu:set_xid * 0 + on (cluster, uuid) group_left max by (cluster, uuid) (
+        last_over_time(gpu:set_xid{uuid=~"GPU-.+|.{36}"}[<<error_memory>>] offset 1ms))
   - record: gpu:error_count
     help: A card's counters of XIDs and of double-bit errors that are not 0, without the MIG slices that repeat them.
     expr: |
@@ -661,7 +671,9 @@ rules:
         gpu:error_count{field!="XID_ERRORS_TOTAL"}
           unless gpu:error_count{xid=""} == (
             max without (GPU_I_ID) (last_over_time(gpu:reading{field=~"ECC_DBE_VOL_TOTAL|ecc_errors_uncorrected_volatile_total"}[<<missing_window>>] offset 1ms))
-            or last_over_time(gpu:error_count{xid=""}[<<error_memory>>] offset 1ms))
+            or last_over_time(gpu:error_count{xid=""}[<<error_memory>>] offset 1ms)
+            or gpu:error_count{xid=""} * 0 + on (cluster, uuid, field) group_left max by (cluster, uuid, field) (
+              last_over_time(gpu:error_count{xid="", uuid=~"GPU-.+|.{36}"}[<<error_memory>>] offset 1ms)))
         or gpu:reading{field=~"UNCORRECTABLE_REMAPPED_ROWS|ROW_REMAP_UNCORRECTABLE_TOTAL|remapped_rows_uncorrectable"}
           > last_over_time(gpu:reading{field=~"UNCORRECTABLE_REMAPPED_ROWS|ROW_REMAP_UNCORRECTABLE_TOTAL|remapped_rows_uncorrectable"}[<<missing_window>>] offset 1ms))
 
@@ -1185,8 +1197,17 @@ rules:
       summary: 'Card {{ $labels.gpu }} of {{ $labels.node }}{{ with $labels.training_job }} (job {{ . }}){{ end }} is correcting more and more memory errors'
       action: Open a ticket to run `dcgmi diag -r 3` when the card is free.
 
+  # The exporter hides a card while it has no MIG slice. Slices cannot be changed under a job.
   - alert: GpuMissing
-    expr: (card:fault_state{fault="missing"} unless on (cluster, node) node:maintenance) > 0
+    expr: |
+      (
+        card:fault_state{fault="missing"}
+        unless on (cluster, node) node:maintenance
+        unless on (cluster, node, uuid) (
+          card:missing{training_job=""}
+          and on (cluster, node) last_over_time(gpu:source{GPU_I_ID!=""}[<<mig_window>>])
+          and on (cluster, node, uuid) last_over_time(gpu:present[<<mig_window>>]))
+      ) > 0
     for: <<missing_for>>
     incident:
       rank: 17
@@ -1284,12 +1305,12 @@ rules:
   - alert: GpuCoolingFailure
     expr: |
       (
-        100 * count by (cluster) (max by (cluster, node, uuid) (card:temperature_celsius) >= <<hot_celsius>>)
+        100 * count by (cluster) (max by (cluster, node, uuid) (card:core_temperature_celsius) >= <<hot_celsius>>)
           / sum by (cluster) (node:gpus) >= <<cooling_percent>>
-        and count by (cluster) (max by (cluster, node) (card:temperature_celsius) >= <<hot_celsius>>) >= 3
-        or 0 * group by (cluster) (card:temperature_celsius) unless on (cluster) (
-          last_over_time(card:temperature_celsius[<<fault_window>>]) >= <<hot_celsius>>
-          unless on (cluster, node, uuid) card:temperature_celsius)
+        and count by (cluster) (max by (cluster, node) (card:core_temperature_celsius) >= <<hot_celsius>>) >= 3
+        or 0 * group by (cluster) (card:core_temperature_celsius) unless on (cluster) (
+          last_over_time(card:core_temperature_celsius[<<fault_window>>]) >= <<hot_celsius>>
+          unless on (cluster, node, uuid) card:core_temperature_celsius)
       ) > 0
     keep_firing_for: <<hot_for>>
     incident: {rank: 25, by: [cause, cluster]}
@@ -1299,7 +1320,7 @@ rules:
       action: Check the cooling of the room or the racks, not the cards. Lower the power limits until it works.
 
   - alert: GpuOverheating
-    metric: card:temperature_celsius
+    metric: card:core_temperature_celsius
     statistic: last
     period: 2m
     op: ">="
@@ -1319,6 +1340,24 @@ rules:
     annotations:
       summary: 'Card {{ $labels.gpu }} of {{ $labels.node }}{{ with $labels.training_job }} (job {{ . }}){{ end }} is at {{ $value }} °C'
       action: Check the node's fans, airflow and inlet temperature. If only this card is hot, have its heat sink checked.
+
+  - alert: GpuMemoryOverheating
+    expr: |
+      card:info * on (cluster, node, uuid) group_left max by (cluster, node, uuid) (
+        gpu:reading{field=~"MEMORY_TEMP|MEMORY_TEMP_CELSIUS|temperature_memory"})
+      >= <<memory_hot_celsius>>
+    for: <<hot_for>>
+    keep_firing_for: <<hot_for>>
+    incident:
+      rank: 31
+      by: [[training_job, namespace, cluster], [node, cluster], [cause, cluster]]
+      caused_by:
+        - {alerts: [GpuCoolingFailure], equal: [cause, cluster]}
+        - {alerts: [GpuOverheating, GpuXidCardLost], equal: [uuid, node, cluster]}
+    labels: {severity: warning, cause: heat}
+    annotations:
+      summary: 'The memory of card {{ $labels.gpu }} of {{ $labels.node }}{{ with $labels.training_job }} (job {{ . }}){{ end }} is at {{ $value }} °C'
+      action: Check the node's fans and airflow. If only this card is hot, have its heat sink checked.
 
   # Bits 32 and 64 of the mask are thermal. The power cap, bit 4, is normal at full load.
   - alert: GpuThermalThrottling

@@ -79,6 +79,48 @@ rules:
     help: Each model all of whose servers report. Always 1.
     expr: min by (cluster, namespace, model_name) (inference:server_reporting) == 1
 
+  # ---- Which servers were removed on purpose. ----
+
+  - record: inference:server_seen_seconds
+    unit: seconds
+    help: The time, for each server that reports.
+    expr: time() * (inference:server_reporting == 1)
+
+  # A ReplicaSet is named after its Deployment, with a hash at the end.
+  - record: inference:server_workload
+    help: The Deployment or StatefulSet of each server that reports. Always 1.
+    expr: |
+      (inference:server_reporting == 1) * on (cluster, namespace, pod) group_left (deployment, statefulset) topk by (cluster, namespace, pod) (1,
+        label_replace(kube_pod_owner{owner_kind="ReplicaSet"}, "deployment", "$1", "owner_name", "(.+)-.+")
+          and on (cluster, namespace, deployment) kube_deployment_spec_replicas
+        or label_replace(kube_pod_owner{owner_kind="StatefulSet"}, "statefulset", "$1", "owner_name", "(.+)")
+          and on (cluster, namespace, statefulset) kube_statefulset_replicas)
+
+  # A workload is gone only if kube-state-metrics is not. A target has changed its model only if all
+  # that it reports is new, since one of several models may fail by itself.
+  - record: inference:server_removed_seconds
+    unit: seconds
+    help: The time, for each silent server whose workload was deleted, was scaled to zero or has other servers, or whose target has changed its model.
+    expr: |
+      time() * group without (deployment, statefulset) (
+        (
+          last_over_time(inference:server_workload[<<silent_window>>])
+            unless on (cluster, namespace, deployment, statefulset) (kube_deployment_spec_replicas > 0 or kube_statefulset_replicas > 0)
+            and on (cluster) kube_pod_owner
+            unless on (cluster) up{job=~".*kube-state-metrics.*"} == 0
+          or last_over_time(inference:server_workload[<<silent_window>>]) and on (cluster, namespace, deployment, statefulset) inference:server_workload
+          or last_over_time(inference:server_seen_seconds{instance!=""}[<<silent_window>>]) < on (cluster, namespace, job, instance, pod) group_left
+            min without (model_name) (min_over_time(inference:server_seen_seconds[<<silent_window>>]) and inference:server_seen_seconds)
+        ) unless ignoring (deployment, statefulset) inference:server_seen_seconds)
+
+  - record: inference:model_removed
+    help: Each model all of whose servers were removed. Always 1.
+    expr: |
+      group by (cluster, namespace, model_name) (last_over_time(inference:server_removed_seconds[<<silent_window>>]))
+      unless on (cluster, namespace, model_name) (
+        last_over_time(inference:server_seen_seconds[<<silent_window>>])
+          unless last_over_time(inference:server_removed_seconds[<<silent_window>>]) > last_over_time(inference:server_seen_seconds[<<silent_window>>]))
+
   # ---- Latency. Servers differ in their buckets, so `server` keeps them apart. SGLang and
   # TensorRT-LLM go with vLLM, whose names they have, and differ from it in `engine_type`. ----
 
@@ -513,7 +555,7 @@ rules:
         or (0 * group by (cluster, namespace, model_name) (
             last_over_time(inference:model_in_use[<<silent_window>>]) == 1
             or inference:server_reporting and on (cluster, job, instance) up == 0)
-          unless on (cluster, namespace, model_name) inference:server_reporting == 1)
+          unless on (cluster, namespace, model_name) (inference:server_reporting == 1 or inference:model_removed))
       ) < 1
     for: <<gone_for>>
     incident: {rank: 50}

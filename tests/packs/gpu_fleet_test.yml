@@ -1,7 +1,7 @@
 # Exporters' defaults and the routine of a fleet, with short windows. All data is made up.
 packs:
   - name: gpu
-    params: {fault_window: 3m, missing_window: 10m, missing_for: 1m, silent_for: 2m, count_for: 1m, hot_for: 1m, memory_for: 1m}
+    params: {fault_window: 3m, missing_window: 10m, missing_for: 1m, mig_window: 4m, silent_for: 2m, count_for: 1m, hot_for: 1m, memory_for: 1m}
 tests:
   - name: the names and units of dcgm-exporter 4.9
     input_series:
@@ -153,3 +153,37 @@ tests:
     promql_expr_test:
       - {expr: job:health_percent + 0, eval_time: 2m, exp_samples: [{labels: '{training_job="j"}', value: 50}]}
       - {expr: 'last_over_time(ALERTS{alertstate="firing"}[5m])', eval_time: 4m, exp_samples: []}
+
+  - name: a free card without MIG slices gets time; one that a job holds, or that stays away, does not
+    input_series:
+      - {series: 'DCGM_FI_DEV_GPU_UTIL{Hostname="n", gpu="0"}', values: 0x6}
+      - {series: 'DCGM_FI_PROF_GR_ENGINE_ACTIVE{Hostname="n", gpu="1", GPU_I_ID="1"}', values: 0 stale _ _ 0x2}
+      - {series: 'DCGM_FI_PROF_GR_ENGINE_ACTIVE{Hostname="n", gpu="2", GPU_I_ID="1"}', values: 0 stale}
+      - {series: 'DCGM_FI_PROF_GR_ENGINE_ACTIVE{Hostname="n", gpu="3", GPU_I_ID="1", pod="p"}', values: 1 stale}
+      - {series: 'kube_pod_container_resource_limits{pod="p", resource="nvidia_com_gpu"}', values: 1x6}
+    promql_expr_test:
+      - {expr: 'count by (gpu) (ALERTS{alertname="GpuMissing"})', eval_time: 3m, exp_samples: [{labels: '{gpu="3"}', value: 1}]}
+      - expr: count by (gpu) (ALERTS{alertname="GpuMissing", alertstate="firing"})
+        eval_time: 6m
+        exp_samples: [{labels: '{gpu="2"}', value: 1}, {labels: '{gpu="3"}', value: 1}]
+
+  - name: old errors are no news under the exporter's new hostname, but one after a reset is
+    input_series:
+      - {series: 'DCGM_FI_DEV_ECC_DBE_VOL_TOTAL{Hostname="dcgm-old", UUID="GPU-a"}', values: 1x3 stale}
+      - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="dcgm-old", UUID="GPU-a", gpu="0"}', values: 48x3 stale}
+      - {series: 'DCGM_FI_DEV_ECC_DBE_VOL_TOTAL{Hostname="dcgm-new", UUID="GPU-a"}', values: _x4 1 0 1}
+      - {series: 'DCGM_FI_DEV_XID_ERRORS{Hostname="dcgm-new", UUID="GPU-a", gpu="0"}', values: _x4 48 0 48}
+    promql_expr_test:
+      - {expr: gpu:fault, eval_time: 5m, exp_samples: []}
+      - {expr: count by (node) (gpu:fault), eval_time: 6m, exp_samples: [{labels: '{node="dcgm-new"}', value: 2}]}
+
+  - name: a card's memory may be hotter than its GPU
+    input_series:
+      - {series: 'DCGM_FI_DEV_GPU_TEMP{gpu="0"}', values: 78}
+      - {series: 'DCGM_FI_DEV_MEMORY_TEMP{gpu="0"}', values: 93}
+      - {series: 'DCGM_FI_DEV_GPU_TEMP{gpu="1"}', values: 80}
+      - {series: 'DCGM_FI_DEV_MEMORY_TEMP{gpu="1"}', values: 96}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: GpuMemoryOverheating, exp_alerts: []}
+      - {eval_time: 1m, alertname: GpuOverheating, exp_alerts: []}
+      - {eval_time: 1m, alertname: GpuMemoryOverheating, exp_alerts: [{exp_labels: {gpu: 1, uuid: 1, cause: heat, severity: warning}}]}

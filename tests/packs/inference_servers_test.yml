@@ -119,6 +119,42 @@ tests:
             exp_annotations: {summary: Model lost has no server that reports}
           - exp_labels: {model_name: crashed, severity: critical}
 
+  - name: a busy model that is deleted, scaled to zero or renamed is not missed; one that should run is
+    input_series:
+      - {series: 'vllm:request_success_total{model_name="deleted", pod="a"}', values: "0+60x2 stale"}
+      - {series: 'kube_pod_owner{pod="a", owner_kind="ReplicaSet", owner_name="a-b-5d8f"}', values: "1x2 stale"}
+      - {series: 'kube_deployment_spec_replicas{deployment="a-b"}', values: "1x2 stale"}
+      # It is wanted again, and has not loaded yet.
+      - {series: 'vllm:request_success_total{model_name="scaled", pod="b"}', values: "0+60x2 stale"}
+      - {series: 'kube_pod_owner{pod="b", owner_kind="StatefulSet", owner_name="b"}', values: "1x2 stale"}
+      - {series: 'kube_statefulset_replicas{statefulset="b"}', values: "1x2 0 1x2"}
+      - {series: 'vllm:request_success_total{model_name="old", pod="c"}', values: "0+60x2 stale"}
+      - {series: 'vllm:request_success_total{model_name="new", pod="d"}', values: "_ 0+60x5"}
+      - {series: 'kube_pod_owner{pod="c", owner_kind="ReplicaSet", owner_name="c-1"}', values: "1x2 stale"}
+      - {series: 'kube_pod_owner{pod="d", owner_kind="ReplicaSet", owner_name="c-2"}', values: "_ 1x5"}
+      - {series: 'kube_deployment_spec_replicas{deployment="c"}', values: "1x6"}
+      - {series: 'vllm:request_success_total{model_name="before", instance="e"}', values: "0+60x2 stale"}
+      - {series: 'vllm:request_success_total{model_name="after", instance="e"}', values: "_x3 0+60x3"}
+      # Its two replicas are lost one after the other.
+      - {series: 'vllm:request_success_total{model_name="lost", pod="f"}', values: "0+60x1 stale"}
+      - {series: 'vllm:request_success_total{model_name="lost", pod="g"}', values: "0+60x2 stale"}
+      - {series: 'kube_pod_owner{pod="f", owner_kind="ReplicaSet", owner_name="f-1"}', values: "1x1 stale"}
+      - {series: 'kube_pod_owner{pod="g", owner_kind="ReplicaSet", owner_name="f-1"}', values: "1x2 stale"}
+      - {series: 'kube_deployment_spec_replicas{deployment="f"}', values: "2x6"}
+      - {series: 'vllm:request_success_total{model_name="one of two", instance="h"}', values: "0+60x2 stale"}
+      - {series: 'vllm:request_success_total{model_name="the other", instance="h"}', values: "0+60x6"}
+      # kube-state-metrics went with it.
+      - {series: 'vllm:request_success_total{cluster="x", model_name="unknown", pod="i"}', values: "0+60x2 stale"}
+      - {series: 'kube_pod_owner{cluster="x", pod="i", owner_kind="ReplicaSet", owner_name="i-1"}', values: "1x2 stale"}
+      - {series: 'kube_deployment_spec_replicas{cluster="x", deployment="i"}', values: "1x2 stale"}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: InferenceModelGone
+        exp_alerts:
+          - exp_labels: {model_name: lost, severity: critical}
+          - exp_labels: {model_name: one of two, severity: critical}
+          - exp_labels: {model_name: unknown, cluster: x, severity: critical}
+
   - name: custom and exponential buckets in one model, and a restore from EMF
     input_series:
       - {series: 'vllm:e2e_request_latency_seconds{model_name="m", pod="a"}', values: "{{}}+{{count:60 sum:3000 offset:6 buckets:[60]}}x4"}
