@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <system_error>
@@ -66,7 +67,8 @@ class Demo final : public server::ServerExtension {
   }
 
   // Writes the fleet's past samples. The returned task keeps writing new ones.
-  absl::StatusOr<std::unique_ptr<PeriodicTask>> Start(server::Node& node) override {
+  absl::StatusOr<std::unique_ptr<PeriodicTask>> Start(
+      server::Node& node, const std::function<bool()>& told_to_stop) override {
     clock_ = &node.clock();
     const DemoFleet fleet(clock_->Now());
     AddTrafficSignals(fleet, signals_);
@@ -77,7 +79,10 @@ class Demo final : public server::ServerExtension {
     // The first pass takes a while, so a second fills the gap that it leaves.
     Millis time = fleet.start - kHistory;
     for (int pass = 0; pass < 2; ++pass) {
-      const rules::BackfillRequest past = {.start = time - kHistoryStep, .end = clock_->Now()};
+      const rules::BackfillRequest past = {.start = time - kHistoryStep,
+                                           .end = clock_->Now(),
+                                           .read = {.cancelled = told_to_stop},
+                                           .reads_stored_past = true};
       for (; time <= past.end; time += kHistoryStep) RETURN_IF_ERROR(WriteScrape(node, time));
       RETURN_IF_ERROR(rules::Backfill(node.leader_services()->alerting(), past).status());
     }

@@ -133,7 +133,17 @@ absl::Status Serve(ServeOptions options, const Clock& clock, ServerExtension* ex
   const absl::StatusOr<std::unique_ptr<Node>> opened = Node::Open(options, clock, pause);
   if (!opened.ok()) return absl::IsCancelled(opened.status()) ? absl::OkStatus() : opened.status();
   Node& node = **opened;
-  ASSIGN_OR_RETURN(auto simulation, extension != nullptr ? extension->Start(node) : nullptr);
+  bool stopping = false;
+  const auto told_to_stop = [&] {
+    stopping = stopping || !pause(0);
+    return stopping;
+  };
+  auto started = extension != nullptr ? extension->Start(node, told_to_stop) : nullptr;
+  if (stopping) {
+    started = nullptr;
+    return node.Stop();
+  }
+  ASSIGN_OR_RETURN(auto simulation, std::move(started));
   RETURN_IF_ERROR(ServeUntilStopped(node, watcher, *http, ports, extension, signals));
   simulation.reset();
   return node.Stop();

@@ -3,6 +3,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <functional>
 #include <memory>
 
 #include "base/clock.h"
@@ -21,8 +22,10 @@ class ServerExtension {
   virtual ~ServerExtension() = default;
   // Called once the ports are open, and before the data folder is.
   virtual absl::Status Prepare(const ListenAddress& web_address, ServeOptions& options) = 0;
-  // The task is ended before the node.
-  virtual absl::StatusOr<std::unique_ptr<PeriodicTask>> Start(Node& node) = 0;
+  // The task is ended before the node. Once `told_to_stop` says so, Start should give up with any
+  // error. Only one thread at a time may call that.
+  virtual absl::StatusOr<std::unique_ptr<PeriodicTask>> Start(
+      Node& node, const std::function<bool()>& told_to_stop) = 0;
   virtual void AddRoutes(HttpRouter& router) = 0;
 };
 
