@@ -78,6 +78,17 @@ def test_a_lost_part_of_a_backlog_is_noticed_and_so_is_one_that_outlives_its_del
             backlog.check(tocsin, deleted)
 
 
+def test_a_wrong_total_is_noticed(tocsin):
+    deltas = accounts.Deltas()
+    while len(deltas) < 3:
+        deltas.step(tocsin)
+    assert deltas.check(tocsin)
+    moment, total = min(deltas.totals.items())
+    tocsin.write([({"__name__": "deltas_total"}, [(moment, 2 * total)])])
+    with pytest.raises(AssertionError, match=f"a total of {2 * total}.0 at {moment}, not {total}"):
+        deltas.check(tocsin)
+
+
 def test_a_false_recovery_is_noticed(start):
     with accounts.Pages() as pages:
         tocsin = start(Tocsin, config=pages.config(), files=pages.files() | {pages.url_file: pages.url_of("only")})

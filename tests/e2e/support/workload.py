@@ -18,6 +18,9 @@ class Workload:
 
     def __init__(self, samples: SampleLedger, notices: NoticeLedger, **pauses: float) -> None:
         self.samples, self.notices, self.rules = samples, notices, RuleLedger()
+        self.steps: dict[str, Callable[[Tocsin], object]] = {
+            "write": samples.step, "query": samples.ask, "rule": self.rules.step, "switch": notices.step
+        }
         self.pauses = PAUSES | pauses
         self.targets: Sequence[Tocsin] = []
         self._faults: list[Exception] = []
@@ -26,12 +29,9 @@ class Workload:
     def running(self, targets: Sequence[Tocsin], only: Iterable[str] = PAUSES) -> Iterator[None]:
         """Runs the clients that are named. At its end no request is under way, and what they found wrong is raised."""
         self.targets = list(targets)
-        steps = {
-            "write": self.samples.step, "query": self.samples.ask, "rule": self.rules.step, "switch": self.notices.step
-        }
         stop = threading.Event()
         threads = [
-            threading.Thread(target=self._repeat, args=(steps[name], self.pauses[name], stop), daemon=True)
+            threading.Thread(target=self._repeat, args=(self.steps[name], self.pauses[name], stop), daemon=True)
             for name in only
         ]
         for thread in threads:

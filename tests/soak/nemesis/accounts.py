@@ -28,16 +28,10 @@ class Samples(SampleLedger):
     def __init__(self) -> None:
         super().__init__(lifetime=5000, histograms=True)
         self.selections = self.aggregates = 0
+        self.answers_of: Counter[Tocsin] = Counter()
 
     def series(self) -> int:
         return len({(lane, self._life(lane, moment)) for moment in self.acknowledged for lane in range(self.width)})
-
-    def successes(self) -> Counter[str]:
-        return Counter({
-            "writes acknowledged": len(self.acknowledged),
-            "selectors answered": self.selections,
-            "aggregates answered": self.aggregates,
-        })
 
     def ask(self, server: Tocsin) -> None:
         """About the latest write, which a stale answer lacks, and about an earlier one."""
@@ -52,6 +46,7 @@ class Samples(SampleLedger):
             found = sum(len(self._check_series(row)) for row in rows)
             assert found == self.width, f"{server.home.name} selected {found} of the {self.width} samples at {moment}"
             self.selections += 1
+            self.answers_of[server] += 1
 
     def aggregate(self, server: Tocsin, moment: int, name: str) -> None:
         query = f"{name}(sum_over_time({self.name}[1ms]))"
@@ -61,6 +56,7 @@ class Samples(SampleLedger):
             right = len(got) == 1 and math.isclose(got[0], wanted, rel_tol=1e-12)
             assert right, f"{server.home.name} answered {query} at {moment} with {got}, not {wanted}"
             self.aggregates += 1
+            self.answers_of[server] += 1
 
 
 class Backlog:
@@ -96,6 +92,44 @@ class Backlog:
                 return False
             got, wanted = float(rows[0]["value"][1]), 0 if deleted else each * len(self.acknowledged)
             assert got == wanted, f"{server.home.name} has a {function} of {got} for {self.selector}, not {wanted}"
+        return True
+
+
+class Deltas:
+    """One sender of an OTLP counter. Each delta is sent until it is acknowledged, and sometimes once more."""
+
+    def __init__(self) -> None:
+        self.totals: dict[int, int] = {}  # at the end of each delta that was acknowledged
+        self.resent = 0
+        self._start, self._end, self._total = now_ms(), 0, 0
+
+    def __len__(self) -> int:
+        return len(self.totals)
+
+    def step(self, server: Tocsin) -> None:
+        self.resent += self._end != 0
+        self._end = self._end or max(now_ms(), self._start + 2)
+        amount = 1 + self._end % 9
+        point = {"startTimeUnixNano": f"{self._start}000000", "timeUnixNano": f"{self._end}000000", "asInt": amount}
+        metric = {"name": "deltas", "sum": {"aggregationTemporality": 1, "isMonotonic": True, "dataPoints": [point]}}
+        if not attempt(server, "/v1/metrics", json={"resourceMetrics": [{"scopeMetrics": [{"metrics": [metric]}]}]}):
+            return
+        self.totals[self._end] = self._total + amount
+        self._check_at(server, [self._end])
+        if random.random() < 0.9:
+            self._start, self._end, self._total = self._end, 0, self._total + amount
+
+    def check(self, server: Tocsin) -> bool:
+        """False if the server cannot answer now. Must not run beside `step`."""
+        return self._check_at(server, list(self.totals))
+
+    def _check_at(self, server: Tocsin, moments: list[int]) -> bool:
+        if (rows := answer(server, f"deltas_total[{moments[-1] - moments[0] + 1}ms]", moments[-1])) is None:
+            return False
+        stored = {round(seconds * 1000): float(text) for row in rows for seconds, text in row["values"]}
+        for moment in moments:
+            got, wanted = stored.get(moment), self.totals[moment]
+            assert got == wanted, f"{server.home.name} has a total of {got} at {moment}, not {wanted}"
         return True
 
 

@@ -232,7 +232,7 @@ class NodeFaults(Faults):
 
 class BrokerFaults(Faults):
     def harm(self, harm: Harm) -> None:
-        """The broker that leads the most streams, until the others have taken them over."""
+        """The broker that leads the most streams, until the others have taken them over and all goes on."""
         subject = self.subject
         led = subject.wait_for(self._leaders, "every stream to have a leader")
         broker = max(led, key=led.get)
@@ -240,7 +240,11 @@ class BrokerFaults(Faults):
         self.say(f"{broker.home.name} is {words(harm)}")
         with harm(subject, broker), subject.during_fault():
             subject.wait_for(lambda: sum(map(Broker.streams_led, others)) >= sum(led.values()), "elections")
-            subject.rest(self.rng.uniform(0, 3))
+            before = subject.samples.answers_of.copy()
+            subject.wait_for(
+                lambda: all(subject.samples.answers_of[node] > before[node] for node in subject.present()),
+                f"every node to answer without {broker.home.name}",
+            )
         self.count(f"brokers {words(harm)}")
 
     def _leaders(self) -> dict[Broker, int] | None:

@@ -22,6 +22,7 @@ IN_EVERY_RUN = [
     "brokers killed", "brokers paused", "brokers cut off",
     "logs filled", "seals while catching up", "leases lapsed with a notice taken", "failures of the receiver",
     "writes acknowledged during faults", "selectors answered during faults", "aggregates answered during faults",
+    "deltas acknowledged during faults",
 ]
 FROM_THE_SECOND_ROUND = ["nodes wiped", "brokers split off", "majorities of brokers killed", "backlogs deleted"]
 
@@ -85,6 +86,7 @@ def print_report(subject: Subject) -> None:
     for what, count in sorted(subject.counts.items()):
         print(f"{count:>12,} {what}")
     print(f"samples       {len(samples):,} of {samples.series():,} series acknowledged, all read back from every node")
+    print(f"deltas        {len(subject.deltas):,} acknowledged, {subject.deltas.resent} sent again, each counted once")
     print(f"rule changes  {len(subject.load.rules):,} acknowledged, all in effect")
     print(f"notices       {len(pages):,} owed, all received; {pages.refused.total():,} attempts refused; "
           f"{pages.repeats()} repeats, same key; {pages.renewed} after a rejection; no false recovery")
@@ -102,7 +104,7 @@ def run(folder: Path, duration: int, seed: int) -> None:
             subject.pages.hold(subject.nodes[0], group)
         for node in subject.nodes:
             subject.start_clients(node)
-        with subject.load.running(subject.nodes, only=["rule", "switch"]):
+        with subject.load.running(subject.nodes, only=["rule", "switch", "delta"]):
             while rounds == 0 or time.monotonic() + LONGEST_ROUND < deadline:
                 rounds += 1
                 since = now_ms() - 5000
@@ -117,6 +119,7 @@ def run(folder: Path, duration: int, seed: int) -> None:
         subject.load.check(subject.nodes)
         for node in subject.nodes:
             subject.wait_for(lambda: nemesis.nodes.backlog.check(node), "the backlog to be read")
+            subject.wait_for(lambda: subject.deltas.check(node), "the totals to be read")
 
     print_report(subject)
     assert not missing(subject.counts, rounds), f"these never happened: {missing(subject.counts, rounds)}"

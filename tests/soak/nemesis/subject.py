@@ -12,7 +12,7 @@ from support.cluster import Cluster, Node
 from support.waiting import wait_until
 from support.workload import Workload
 
-from .accounts import Pages, Samples
+from .accounts import Deltas, Pages, Samples
 from .network import ANYONE, Network
 
 T = TypeVar("T")
@@ -26,13 +26,14 @@ class Subject(Cluster):
     """Each node has a writer and a reader of its own, so that one that hangs does not hold up the others' load."""
 
     def __init__(self, home: Path) -> None:
-        self.network, self.samples, self.pages = Network(), Samples(), Pages()
-        self.load = Workload(self.samples, self.pages, rule=4, switch=0.7)
+        self.network, self.samples, self.deltas, self.pages = Network(), Samples(), Deltas(), Pages()
+        self.load = Workload(self.samples, self.pages, rule=4, switch=0.7, delta=0.5)
+        self.load.steps["delta"] = self.deltas.step
         self.counts: Counter[str] = Counter()
         self.failed = threading.Event()
         self._clients: dict[Node, tuple[Workload, contextlib.ExitStack]] = {}
         self._away: set[Node] = set()
-        self._faults, self._before_faults, self._counting = 0, self.samples.successes(), threading.Lock()
+        self._faults, self._before_faults, self._counting = 0, self._successes(), threading.Lock()
         # Without a grace period, a partial answer would resolve an alert at once.
         super().__init__(home, self.pages.config(), self.pages.files(), ["--rules.grace=0s"], log_size=LOG_SIZE)
         for broker in self.brokers:
@@ -80,23 +81,31 @@ class Subject(Cluster):
         """The nodes that have no fault of their own."""
         return self.but(*self._away)
 
+    def _successes(self) -> Counter[str]:
+        return Counter({
+            "writes acknowledged": len(self.samples.acknowledged),
+            "deltas acknowledged": len(self.deltas),
+            "selectors answered": self.samples.selections,
+            "aggregates answered": self.samples.aggregates,
+        })
+
     @contextlib.contextmanager
     def during_fault(self) -> Iterator[None]:
         """Counts what the clients achieve while at least one such block runs."""
         with self._counting:
             if not self._faults:
-                self._before_faults = self.samples.successes()
+                self._before_faults = self._successes()
             self._faults += 1
         yield
         with self._counting:
             self._faults -= 1
             if not self._faults:
-                for what, count in (self.samples.successes() - self._before_faults).items():
+                for what, count in (self._successes() - self._before_faults).items():
                     self.counts[f"{what} during faults"] += count
 
     @contextlib.contextmanager
     def away(self, *nodes: Node) -> Iterator[None]:
-        """Meanwhile, rule changes and switches go through the other nodes."""
+        """Meanwhile, rule changes, switches and deltas go through the other nodes."""
         self._away.update(nodes)
         self.load.targets = self.present()
         with self.during_fault():
