@@ -17,6 +17,8 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time_text.h"
+#include "base/wakeup.h"
+#include "server/cluster/broker_failover.h"
 #include "server/cluster/broker_version.h"
 #include "server/cluster/identity.h"
 #include "server/cluster/nats_reader.h"
@@ -105,7 +107,6 @@ class NatsConnection final : public Nats {
 
   absl::Status Open(natsOptions* options) {
     RETURN_IF_ERROR(FromNats(natsConnection_Connect(&connection_, options), "connect to NATS"));
-    RETURN_IF_ERROR(CheckKnownBrokers());
     jsOptions settings;
     jsOptions_Init(&settings);
     settings.Wait = kApiTimeout;
@@ -240,8 +241,10 @@ class NatsConnection final : public Nats {
     return ack->Sequence;
   }
 
- private:
-  using Reply = absl::StatusOr<std::string>;
+  // A broker has a new one at every start.
+  absl::StatusOr<std::string> BrokerId() const {
+    return AboutBroker(natsConnection_GetConnectedServerId);
+  }
 
   // Any broker may hold the logs, so this asks all that were given or that the connected one has
   // named. One that is down is left out.
@@ -260,6 +263,9 @@ class NatsConnection final : public Nats {
     return refusal;
   }
 
+ private:
+  using Reply = absl::StatusOr<std::string>;
+
   absl::StatusOr<std::string> AboutBroker(natsStatus (*get)(natsConnection*, char*, size_t)) const {
     std::array<char, 4096> text{};
     RETURN_IF_ERROR(
@@ -268,9 +274,9 @@ class NatsConnection final : public Nats {
     return text.data();
   }
 
-  // Asks once for each broker that the library connects to. A broker has a new id at every start.
+  // Asks once for each broker that the library connects to.
   absl::Status CheckConnectedBroker() const {
-    ASSIGN_OR_RETURN(const std::string id, AboutBroker(natsConnection_GetConnectedServerId));
+    ASSIGN_OR_RETURN(const std::string id, BrokerId());
     const std::lock_guard lock(version_mutex_);
     if (checked_broker_ == id) return version_status_;
 
@@ -334,10 +340,9 @@ class NatsConnection final : public Nats {
   std::map<uint64_t, std::promise<Reply>> unanswered_;
 };
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<Nats>> Nats::Connect(const NatsOptions& given,
-                                                    const std::string& client_name) {
+// To one of the given brokers, at random.
+absl::StatusOr<std::unique_ptr<NatsConnection>> OpenConnection(const NatsOptions& given,
+                                                               const std::string& client_name) {
   natsOptions* options = nullptr;
   RETURN_IF_ERROR(FromNats(natsOptions_Create(&options), "start the NATS client"));
   const absl::Cleanup destroy = [options] { natsOptions_Destroy(options); };
@@ -368,6 +373,27 @@ absl::StatusOr<std::unique_ptr<Nats>> Nats::Connect(const NatsOptions& given,
   auto connection = std::make_unique<NatsConnection>();
   RETURN_IF_ERROR(connection->Open(options));
   return connection;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Nats>> Nats::Connect(const NatsOptions& given,
+                                                    const std::string& client_name) {
+  ASSIGN_OR_RETURN(std::unique_ptr<NatsConnection> first, OpenConnection(given, client_name));
+  RETURN_IF_ERROR(first->CheckKnownBrokers());
+  // By trying, since one address may stand for several brokers.
+  const auto elsewhere = [given,
+                          client_name](const Nats& old) -> absl::StatusOr<std::unique_ptr<Nats>> {
+    constexpr int kTries = 8;
+    ASSIGN_OR_RETURN(const std::string left, static_cast<const NatsConnection&>(old).BrokerId());
+    const Millis deadline = SteadyNow() + kApiTimeout;
+    for (int i = 0; i < kTries && SteadyNow() < deadline; ++i) {
+      ASSIGN_OR_RETURN(std::unique_ptr<NatsConnection> other, OpenConnection(given, client_name));
+      if (other->BrokerId().value_or(left) != left) return other;
+    }
+    return Unavailable("no other NATS broker can be reached");
+  };
+  return WithFailover(std::move(first), elsewhere, SteadyNow);
 }
 
 }  // namespace tocsin::server::cluster
