@@ -118,8 +118,12 @@ absl::StatusOr<DefinitionId> DefinitionDraft::Write(const DefinitionWrite& write
     return InvalidArgument("a {} is a map of keys and values", InfoOf(write.kind).words);
   }
   DefinitionId id = DefinitionId::Of(write.kind, write.body, workspace_);
-  RETURN_IF_ERROR(CheckDefinitionName(id));
   YamlValue body = write.body;
+  if (id.kind == DefinitionKind::kRotaOverride && write.mode == DefinitionWrite::Mode::kCreate) {
+    DropEndedOverrides();
+    if (body.TextOf("name").empty()) NumberOverride(id, body);
+  }
+  RETURN_IF_ERROR(CheckDefinitionName(id));
   GroupPlace place = {id.name, {}};
   if (!write.source.empty()) place = PlaceGroup(body, write.source, after_.stored, written_);
   if (place.name != id.name) {
@@ -262,6 +266,24 @@ absl::Status DefinitionDraft::CheckNew(const DefinitionId& id) const {
   if (after_.stored.size() < options_.max_definitions) return absl::OkStatus();
   return ResourceExhausted("a workspace may have at most {} definitions made through the API",
                            options_.max_definitions);
+}
+
+void DefinitionDraft::DropEndedOverrides() {
+  for (const auto& [id, loaded] : before_.stored) {
+    const auto* item = std::get_if<RotaOverride>(&loaded->item);
+    const bool untouched = after_.stored.contains(id) && !written_.contains(id);
+    if (item != nullptr && item->HasEnded(now_) && untouched) Erase(id);
+  }
+}
+
+void DefinitionDraft::NumberOverride(DefinitionId& id, YamlValue& body) const {
+  const std::string first = id.name;
+  for (int number = 2;; ++number) {
+    const auto other = after_.stored.find(id);
+    if (other == after_.stored.end() || other->second->stored.body == body) return;
+    id.name = fmt::format("{} ({})", first, number);
+    body.Set("name", YamlValue::Scalar(id.name));
+  }
 }
 
 absl::Status DefinitionDraft::Put(const DefinitionId& id, YamlValue body, std::string_view action,

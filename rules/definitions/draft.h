@@ -61,6 +61,10 @@ class DefinitionDraft {
   const FileDefinition* FindInFiles(const DefinitionId& id) const;
   absl::StatusOr<LoadedPtr> FindForChange(const DefinitionId& id, uint64_t version) const;
   absl::Status CheckNew(const DefinitionId& id) const;
+  // The rotas' own history keeps what they did.
+  void DropEndedOverrides();
+  // Names an override whose default name another one has. A repeat gets the name of the first.
+  void NumberOverride(DefinitionId& id, YamlValue& body) const;
   // Without a `source`, it keeps the one that it has.
   absl::Status Put(const DefinitionId& id, YamlValue body, std::string_view action,
                    const GroupSource& source = {}, SecretTable secrets = {});

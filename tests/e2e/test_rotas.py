@@ -91,6 +91,21 @@ def test_a_rota_is_a_definition_and_its_gaps_are_problems(server, receiver):
     assert 'No one is on call in the rota "db", because the contact "dba"' in status
 
 
+def test_overrides_may_start_together_and_ended_ones_make_room(server):
+    api = JsonDoor(server)
+
+    def add(**keys):
+        override = {"rota": "gpu-oncall", "contact": "secondary", "start": "2020-02-01"} | keys
+        return api("DefinitionService/Create", rota_override=override)["name"]
+
+    add(start="2020-01-01", end="2020-01-02")
+    names = [add(end="2999-01-01"), add(end="2999-01-01", replaces="primary"), add(end="2998-01-01")]
+    assert names == [f"gpu-oncall: secondary from 2020-02-01{number}" for number in ("", " (2)", " (3)")]
+    with pytest.raises(Refused, match="there is already"):
+        add(end="2998-01-01")
+    assert [each["name"] for each in api("DefinitionService/List", kind="rota_override")["definitions"]] == names
+
+
 def test_check_config_warns_of_a_gap(receiver, tmp_path):
     rota = only("primary")
     rota["layers"][0]["hours"] = [{"days": ["mon-fri"]}]
