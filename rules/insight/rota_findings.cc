@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "rules/insight/alert_story.h"
 #include "rules/insight/why_parts.h"
+#include "rules/notify/rota/rotas.h"
 
 namespace tocsin::rules {
 namespace {
@@ -36,7 +37,8 @@ std::vector<std::string> GroupsOfAlert(const NotifyConfig& config, std::string_v
   return names;
 }
 
-Finding OnCallFinding(std::string_view rota, const Shift& shift, bool present) {
+Finding OnCallFinding(std::string_view rota, const RotaSchedule& schedule, const Shift& shift,
+                      bool present) {
   const bool gap = shift.contact.empty();
   std::string text = fmt::format("{} {} {} on call in the rota {}",
                                  present ? "Now" : fmt::format("At {},", ShortTime(shift.start)),
@@ -45,6 +47,9 @@ Finding OnCallFinding(std::string_view rota, const Shift& shift, bool present) {
   if (!shift.passed_over.empty()) {
     text += fmt::format(", because {} {} disabled or without a channel", shift.passed_over,
                         present ? "is" : "was");
+  }
+  if (IsUnwantedGap(schedule, shift) && !schedule.ReachableContacts().empty()) {
+    text += fmt::format(", so alerts {} to all of its contacts", present ? "go" : "went");
   }
   return {gap ? "no_one_on_call" : "on_call", text + "."};
 }
@@ -68,8 +73,9 @@ void AddRotaFindings(const WhyQuestion& question, std::span<const FoundRule> rul
     const auto later = std::ranges::upper_bound(versions, time, {}, &RotaVersion::since);
     if (later == versions.begin() || (later - 1)->schedule->layers.empty()) continue;
     const Shift shift = ShiftsOf(versions, time, time + 1).front();
-    place =
-        alert.findings.insert(place, OnCallFinding(name, shift, question.present && !ended)) + 1;
+    const Finding finding =
+        OnCallFinding(name, *(later - 1)->schedule, shift, question.present && !ended);
+    place = alert.findings.insert(place, finding) + 1;
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +16,7 @@
 
 namespace tocsin::rules {
 
+// In a gap that the rota's owner has not chosen, all of its contacts count as on call.
 // Thread-safe.
 class Roster {
  public:
@@ -40,14 +42,21 @@ class Roster {
   Duty DutyOf(std::string_view contact, Level level, Millis time) const;
 
  private:
-  void WorkOutShifts(Millis time) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  struct Turn {
+    Millis start = 0;
+    Millis end = 0;
+    std::set<std::string, std::less<>> contacts;
+    std::optional<Level> lowest;  // that one of their channels takes
+  };
+
+  void WorkOutTurns(Millis time) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::vector<RotaVersion> versions_;
   const Members members_;
 
   mutable absl::Mutex mutex_;
   // The weeks around `centre_`. Neighbours have different contacts.
-  mutable std::vector<Shift> shifts_ ABSL_GUARDED_BY(mutex_);
+  mutable std::vector<Turn> turns_ ABSL_GUARDED_BY(mutex_);
   mutable Millis centre_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

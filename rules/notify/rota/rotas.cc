@@ -74,6 +74,7 @@ std::optional<Problem> GapProblem(std::string_view rota, const std::vector<RotaV
   text += gap->passed_over.empty()
               ? ". Add a layer or an override, or set allow_gaps if that is meant."
               : fmt::format(", because {}. Add an override.", DescribePassedOver(*gap));
+  if (!schedule.ReachableContacts().empty()) text += " In a gap, all of its contacts are told.";
   return Problem{Problem::Area::kDelivery, "rota_gap", text,
                  gap == shifts.begin() ? 0 : std::max(gap->start, versions.front().since)};
 }

@@ -176,19 +176,27 @@ TEST(RotaTest, AGroupCanContainARotaOrEscalateToOne) {
                "15m ops/webhook +a", "2h night/webhook +a");
 }
 
-TEST(RotaTest, AGapIsAProblemAndThePageEscalatesAndWaitsForTheNextShift) {
+TEST(RotaTest, AGapIsAProblemAndItsPageGoesToAllOfTheRota) {
   const std::string yaml = TeamRota(R"(escalate: {after: 15m, to: leads},
-      layers: [{contacts: [away, ops], turn: 1d, start: 2026-01-04 02:00}])");
+      layers: [{contacts: [away, ops, night], turn: 1d, start: 2026-01-04 02:00}])");
   NotifyRig rig(yaml);
   rig.Reload(yaml);
   rig.Fire("a");
-  EXPECT_LINES(rig.Run(kMinute));
-  EXPECT_TRUE(rig.StatusOfCard("a")->reaches_no_one);
-  EXPECT_EQ(GapText(rig),
-            R"(No one is on call in the rota "team" until Mon 2026-01-05 02:00 UTC, because the )"
-            R"(contact "away" is disabled or has no channel. Add an override.)");
+  EXPECT_LINES(rig.Run(kMinute), "0s night/webhook +a", "0s ops/webhook +a");
+  EXPECT_FALSE(rig.StatusOfCard("a")->reaches_no_one);
+  EXPECT_EQ(
+      GapText(rig),
+      R"(No one is on call in the rota "team" until Mon 2026-01-05 02:00 UTC, because the )"
+      R"(contact "away" is disabled or has no channel. Add an override. In a gap, all of its contacts are told.)");
   EXPECT_LINES(rig.Run(3 * kHour), "15m lead/webhook +a", "2h ops/webhook +a");
   EXPECT_EQ(GapText(rig), "");
+}
+
+TEST(RotaTest, HoursThatNoLayerCoversPageAllOfTheRota) {
+  NotifyRig rig(TeamRota(
+      R"(layers: [{contacts: [ops, night], start: 2026-01-05, hours: {hours: "00:00-01:00"}}])"));
+  rig.Fire("a");
+  EXPECT_LINES(rig.Run(2 * kHour), "0s ops/webhook +a", "1h night/webhook +a", "1h ops/webhook +a");
 }
 
 TEST(RotaTest, AGapThatIsAllowedStillFlagsTheAlert) {

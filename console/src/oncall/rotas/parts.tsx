@@ -44,7 +44,7 @@ export function GapWarnings({ shifts }: { shifts: readonly Shift[] }) {
           {end}.
           {later.length > 0 &&
             ` The next ${WEEKS_SHOWN} weeks have ${plural(later.length, "more gap")}.`}{" "}
-          An override or another layer can cover that.
+          In a gap, all of the rota's contacts are told. An override or another layer can cover it.
         </Note>
       )}
       {passedOver.length > 0 && (
