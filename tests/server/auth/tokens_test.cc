@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 
+#include "server/auth/token_record.h"
 #include "server/auth/token_store.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"
@@ -123,12 +124,29 @@ TEST_F(TokensTest, RevocationReachesCallersOfEarlierLoadsAndNoOthers) {
   ASSERT_OK_AND_ASSIGN(const CallerPtr caller, Show(Make("a", {{Role::kRead, "team"}}).value()));
   ASSERT_OK(Make("b", {{Role::kRead, "team"}}));
   EXPECT_FALSE(caller->withdrawn());
+  const CallerPtr forwarded = authorizer_.Watch(DecodeCaller(EncodeCaller(*caller)).value());
+  EXPECT_FALSE(forwarded->withdrawn());
   v1::RevokeTokenRequest request;
   request.set_name("a");
   ASSERT_OK(store_.Revoke(call_, request));
   ASSERT_OK(authorizer_.Load(*state_));
   EXPECT_TRUE(caller->withdrawn());
+  EXPECT_TRUE(forwarded->withdrawn());
   EXPECT_FALSE(call_.caller->withdrawn());
+}
+
+TEST_F(TokensTest, OnlyATokenFromAFileHoldsOnceTheStoredOnesAreNotTrusted) {
+  const std::string root = MakeRoot();
+  Tokens node(clock_, false, {{"file:f", Role::kRead, HashSecret("word")}});
+  ASSERT_OK(node.Load(*state_));
+  const auto show = [&](const std::string& secret) {
+    return node.Admit(kReading, "team", {"Bearer " + secret}).status();
+  };
+  node.TrustFor(-1);
+  EXPECT_TRUE(absl::IsUnavailable(show(root)));
+  EXPECT_OK(show("word"));
+  node.TrustFor(kHour);
+  EXPECT_OK(show(root));
 }
 
 TEST_F(TokensTest, ADamagedRecordKeepsTheServerClosed) {

@@ -16,11 +16,12 @@ class ForwardingTest : public TwoNodesTest {
     b_.Renew(false);
     a_.leader_apis = std::make_shared<LeaderApis>();
     b_.peers.handlers["a"] = [this](const wire::PeerRequest& request, PieceSink send) {
-      return AnswerForwarded(request.to_leader(), {}, a_.leader_apis->http, a_.leader_apis->rpc,
-                             send);
+      return AnswerForwarded(request.to_leader(), {}, tokens_, a_.leader_apis->http,
+                             a_.leader_apis->rpc, send);
     };
   }
 
+  const Tokens tokens_{a_.clock, /*open_beyond_loopback=*/false};
   const CallerPtr caller_ = std::make_shared<Caller>(Caller{"ops", {{Role::kAdmin, "*"}}});
 };
 
