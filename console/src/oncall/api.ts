@@ -185,7 +185,7 @@ export interface RuleStatus {
   definition?: Rule;
 }
 
-export type Contact = JsonObject & { name: string; disabled?: boolean };
+export type Contact = JsonObject & { name: string; disabled?: boolean; zone?: string };
 
 export interface Handover {
   after?: string;

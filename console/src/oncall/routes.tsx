@@ -7,6 +7,7 @@ import { ContactsPage } from "./contacts/contacts-page";
 import { ContactGroupPage } from "./contacts/group-form";
 import { ContactGroupsPage } from "./contacts/groups-page";
 import { HistoryPage } from "./history/history-page";
+import { ReportPage } from "./history/report-page";
 import { EditRotaPage } from "./rotas/rota-form";
 import { RotaPage } from "./rotas/rota-page";
 import { RotasPage } from "./rotas/rotas-page";
@@ -29,6 +30,7 @@ export const oncallRoutes: Route[] = [
   { path: "/alerts", title: "Alerts", page: AlertsPage },
   { path: "/alerts/:id", title: "Alert", page: AlertPage },
   { path: "/history", title: "History", page: HistoryPage },
+  { path: "/history/report", title: "Weekly report", page: ReportPage },
   { path: "/silences", title: "Silences", page: SilencesPage },
   { path: "/silences/new", title: "New silence", page: NewSilencePage },
   { path: "/silences/:id", title: "Silence", page: SilencePage },

@@ -6,7 +6,7 @@ const bodyOf = (definition: DefinitionHead): unknown =>
   Reflect.get(definition, definition.kind) as unknown;
 
 const secretsOf = (definition: DefinitionHead | undefined): string[] =>
-  (definition && JSON.stringify(bodyOf(definition)).match(/"<secret(:[\d.]+)?>"/g)) ?? [];
+  (definition && JSON.stringify(bodyOf(definition)).match(/"<secret(:[\w.]+)?>"/g)) ?? [];
 
 /** Whether the change made the server forget a secret, which no one can then put back. */
 export function losesSecrets(before?: DefinitionHead, after?: DefinitionHead): boolean {

@@ -140,7 +140,7 @@ export interface Channel {
 }
 
 export const isStoredSecret = (value: unknown): boolean =>
-  typeof value === "string" && /^<secret(:[\d.]+)?>$/.test(value);
+  typeof value === "string" && /^<secret(:[\w.]+)?>$/.test(value);
 
 export function channelsOf(contact: Contact): Channel[] {
   return CHANNEL_KINDS.flatMap((kind) =>

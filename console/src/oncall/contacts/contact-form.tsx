@@ -1,9 +1,10 @@
 import { useRef, useState } from "preact/hooks";
 import type { Save } from "../../api/saving";
+import { zoneNames } from "../../format/zones";
 import { href, navigate } from "../../router";
-import { Button, Card, Loaded, Page } from "../../ui";
+import { Button, Card, Field, Loaded, Page, Select } from "../../ui";
 import { saveDefinition, type Definition } from "../api";
-import { removed, replaced } from "../forms/edit";
+import { patched, removed, replaced } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
 import { Group, TextField } from "../forms/inputs";
 import { done } from "../forms/save";
@@ -15,6 +16,7 @@ import { Editable, useEdited } from "./parts";
 function ContactForm({ stored, reload }: { stored?: Definition<"contact">; reload: () => void }) {
   const contact = stored?.contact ?? { name: "" };
   const [name, setName] = useState(contact.name);
+  const [zone, setZone] = useState(contact.zone ?? "");
   const [rows, setRows] = useState(() =>
     channelsOf(contact).map((channel, key) => ({ key, channel })),
   );
@@ -24,7 +26,7 @@ function ContactForm({ stored, reload }: { stored?: Definition<"contact">; reloa
     const channels = rows.map((row) => row.channel);
     const saved = await saveDefinition(
       "contact",
-      withChannels({ ...contact, name: name.trim() }, channels),
+      withChannels(patched(contact, { name: name.trim(), zone }), channels),
       stored,
       saving,
     );
@@ -33,7 +35,7 @@ function ContactForm({ stored, reload }: { stored?: Definition<"contact">; reloa
   };
   return (
     <EditForm
-      value={[name, rows.map(({ channel }) => [channel.kind.key, channel.settings])]}
+      value={[name, zone, rows.map(({ channel }) => [channel.kind.key, channel.settings])]}
       save={save}
       reload={reload}
       saveLabel="Save the contact"
@@ -74,6 +76,13 @@ function ContactForm({ stored, reload }: { stored?: Definition<"contact">; reloa
           ))}
         </div>
       </Group>
+      <Field label="Time zone" hint="The weekly report counts pages at night by this clock.">
+        <Select
+          options={[{ value: "", label: "That of their rota" }, ...zoneNames()]}
+          value={zone}
+          onValue={setZone}
+        />
+      </Field>
     </EditForm>
   );
 }

@@ -130,7 +130,15 @@ export function HistoryPage() {
   );
   const filtered = Boolean(kind || rule || alert || contact || match || search);
   return (
-    <Page title="History" actions={<RangePicker fallback={USUAL_RANGE} />}>
+    <Page
+      title="History"
+      actions={
+        <>
+          <LinkButton href={href("/history/report")}>Weekly report</LinkButton>
+          <RangePicker fallback={USUAL_RANGE} />
+        </>
+      }
+    >
       <Filters subject={load.data?.events[0]?.alerts[0]} />
       <Loaded from={load}>
         {({ events, next_page_token }) => (
