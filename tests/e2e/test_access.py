@@ -86,6 +86,8 @@ RPCS = [
     (ALERTERS, "DefinitionService", "Create Update SetDisabled Delete Import"),
     (READERS, "InsightService", "Why Backtest GetBands CheckRules"),
     (ALERTERS, "InsightService", "Backfill"),
+    (READERS, "ReviewService", "Diff GetReport"),
+    (ALERTERS, "ReviewService", "Apply"),
 ]
 GRPC_TABLE = {OTLP: WRITERS} | {
     f"/tocsin.v1.{service}/{name}": who for who, service, names in RPCS for name in names.split()}
@@ -203,6 +205,7 @@ QUESTIONS = {
         "start": "now-1m",
     },
     "InsightService/Why": {"rule": "Hot"},
+    "ReviewService/Diff": {"apply": {"yaml": "contacts: [{name: new}]"}, "start": "now-1m"},
 }
 # Even asked in that workspace, these show nothing of what the test has put there.
 UNMARKED = """/metrics /endpoints /api/v1/format_query /api/v1/status/buildinfo
