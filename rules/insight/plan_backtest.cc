@@ -14,6 +14,7 @@
 #include "base/unicode.h"
 #include "rules/insight/backtest.h"
 #include "rules/insight/page_replay.h"
+#include "rules/notify/rota/rotas.h"
 #include "rules/replay/replay_limits.h"
 
 namespace tocsin::rules {
@@ -50,16 +51,12 @@ struct PlanSide {
   }
 };
 
-// Overrides leave the configuration some time after their end, and a rota without them would count
-// as changed.
-void KeepEndedOverrides(const NotifyConfig& before, NotifyConfig& after, Millis now) {
-  std::set<std::pair<std::string, std::string>> present;
-  for (const RotaOverride& each : after.rota_overrides) present.emplace(each.workspace, each.name);
-  for (const RotaOverride& each : before.rota_overrides) {
-    if (each.HasEnded(now) && !present.contains({each.workspace, each.name})) {
-      after.rota_overrides.push_back(each);
-    }
-  }
+bool PlanChanges(const Plan& plan, DefinitionKind kind, const std::string& name) {
+  return std::ranges::binary_search(plan.changes, DefinitionId{kind, name}, {}, &Plan::Change::id);
+}
+
+bool SameTurns(const RotaSchedule& a, const RotaSchedule& b) {
+  return a.zone == b.zone && a.layers == b.layers;
 }
 
 class PlanBacktest {
@@ -178,19 +175,70 @@ class PlanBacktest {
     }
   }
 
+  // Each rota follows its recorded versions, with only what the plan changes in it put over them.
+  // So last week's overrides count on both sides.
+  void GiveNewRotasAPast() {
+    const NotifyConfig& before = before_.config.notify;
+    NotifyConfig& after = after_.config.notify;
+    const auto old_schedules = SchedulesInEffect(before);
+    for (const auto& [rota, proposed] : SchedulesInEffect(after)) {
+      const auto past = before.past_rotas.find(rota);
+      if (rota.first != request_.workspace || past == before.past_rotas.end()) continue;
+      const RotaSchedule& present = old_schedules.at(rota);
+      const RotaSchedule* previous = nullptr;
+      for (const RotaVersion& version : past->second) {
+        if (previous != nullptr && version.since > request_.start &&
+            !SameTurns(present, proposed) && !SameTurns(*previous, *version.schedule)) {
+          AddGap(
+              "rota " + Quote(rota.second),
+              "it was edited since the start of that time, and the difference includes that edit");
+        }
+        previous = version.schedule.get();
+        const auto schedule =
+            std::make_shared<const RotaSchedule>(WithPlan(*version.schedule, present, proposed));
+        after.past_rotas[rota].push_back({version.since, schedule});
+        // Whoever is deleted was on call all the same.
+        for (const std::string& name : schedule->ReachableContacts()) {
+          const Contact* contact = before.FindContact(rota.first, name);
+          if (contact != nullptr && after.FindContact(rota.first, name) == nullptr) {
+            after.contacts.push_back(*contact);
+          }
+        }
+      }
+    }
+  }
+
+  RotaSchedule WithPlan(RotaSchedule past, const RotaSchedule& present,
+                        const RotaSchedule& proposed) const {
+    if (!SameTurns(present, proposed)) {
+      past.zone = proposed.zone;
+      past.layers = proposed.layers;
+    }
+    if (present.allow_gaps != proposed.allow_gaps) past.allow_gaps = proposed.allow_gaps;
+    if (present.unreachable != proposed.unreachable) past.unreachable = proposed.unreachable;
+    const auto planned = [&](const RotaSchedule::Override& each) {
+      return PlanChanges(plan_, DefinitionKind::kRotaOverride, each.name);
+    };
+    std::erase_if(past.overrides, planned);
+    if (past.layers.empty()) past.overrides.clear();  // it is disabled
+    std::ranges::copy_if(proposed.overrides, std::back_inserter(past.overrides), planned);
+    std::ranges::stable_sort(past.overrides, {}, &RotaSchedule::Override::start);
+    return past;
+  }
+
   absl::Status Replay() {
     ASSIGN_OR_RETURN(const RecordedPast past, ReadRecordedPast(live_, request_, kMaxPlanEvents));
     if (past.has_forgotten_silences) {
       AddGap(fmt::format("silences that ended over {} ago",
                          FormatDuration(DispatcherOptions().expired_silence_retention)),
-             "they count only for the alerts that they held back then");
+             "they are forgotten, and count only for alerts with the labels of those that they "
+             "held back");
     }
-    KeepEndedOverrides(before_.config.notify, after_.config.notify,
-                       live_.environment().clock.Now());
+    live_.notify().rotas().AddPast(before_.config.notify);
+    GiveNewRotasAPast();
     // The rules may have used up their time.
     const ReplayLimits limits(live_.environment().engine.options(), request_.read, "the replay");
     const auto replay = [&](PlanSide& side) {
-      live_.notify().rotas().AddPast(side.config.notify);
       return ReplayPages(request_, side.config.notify, side.groups, std::move(side.events), past,
                          limits);
     };
@@ -214,13 +262,9 @@ class PlanBacktest {
 }  // namespace
 
 bool PlanChangesGroup(const Plan& plan, const RuleGroup& group) {
-  const auto changes = [&](DefinitionKind kind, const std::string& name) {
-    return std::ranges::binary_search(plan.changes, DefinitionId{kind, name}, {},
-                                      &Plan::Change::id);
-  };
-  return changes(DefinitionKind::kRuleGroup, group.name) ||
-         changes(DefinitionKind::kTemplateUse, group.name) ||
-         changes(DefinitionKind::kRuleTemplate, group.from_template);
+  return PlanChanges(plan, DefinitionKind::kRuleGroup, group.name) ||
+         PlanChanges(plan, DefinitionKind::kTemplateUse, group.name) ||
+         PlanChanges(plan, DefinitionKind::kRuleTemplate, group.from_template);
 }
 
 absl::Status BacktestPlan(Alerting& live, const Plan& plan, const ReportRequest& request,
