@@ -48,20 +48,25 @@ void KeepHeaviest(Rows& rows, const Weight& weight) {
 
 }  // namespace
 
-PageCounter::PageCounter(const ReportRequest& request, const NotifyConfig& config)
-    : default_zone_(request.zone) {
-  report_.set_start_ms(request.start);
-  report_.set_end_ms(request.end);
+std::map<std::string, absl::TimeZone> ContactZones(const NotifyConfig& config,
+                                                   std::string_view workspace) {
+  std::map<std::string, absl::TimeZone> zones;
   for (const Contact& contact : config.contacts) {
-    if (contact.workspace == request.workspace && contact.zone)
-      zones_[contact.name] = *contact.zone;
+    if (contact.workspace == workspace && contact.zone) zones[contact.name] = *contact.zone;
   }
   for (const ContactGroup& rota : config.contact_groups) {
-    if (rota.workspace != request.workspace || rota.schedule == nullptr) continue;
+    if (rota.workspace != workspace || rota.schedule == nullptr) continue;
     for (const ContactGroup::Member& member : rota.members) {
-      zones_.try_emplace(member.contact, rota.schedule->zone);
+      zones.try_emplace(member.contact, rota.schedule->zone);
     }
   }
+  return zones;
+}
+
+PageCounter::PageCounter(const ReportRequest& request, const NotifyConfig& config)
+    : default_zone_(request.zone), zones_(ContactZones(config, request.workspace)) {
+  report_.set_start_ms(request.start);
+  report_.set_end_ms(request.end);
 }
 
 void PageCounter::Add(const HistoryEvent& event) {
@@ -130,7 +135,11 @@ void PageCounter::AddAcknowledgement(const HistoryEvent& event, const AlertRef& 
   const Millis wait = event.time - found->second.paged_at.value_or(found->second.fired_at);
   all_.waits.push_back(wait);
   rules_[ReportedRuleName(alert)].waits.push_back(wait);
-  if (!event.contact.empty()) people_[event.contact].waits.push_back(wait);
+  // Whoever acts from a notice is recorded as "NAME (MEANS)".
+  const std::string who = people_.contains(event.contact) || !event.contact.ends_with(')')
+                              ? event.contact
+                              : event.contact.substr(0, event.contact.rfind(" ("));
+  if (!who.empty()) people_[who].waits.push_back(wait);
 }
 
 void PageCounter::Close(const Episode& episode) {

@@ -10,6 +10,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -31,6 +32,10 @@ struct ReportRequest {
   // The timeout is for the whole report.
   query::ReadOptions read;
 };
+
+// By name: each contact's own zone, or else that of their first rota. Others are left out.
+std::map<std::string, absl::TimeZone> ContactZones(const NotifyConfig& config,
+                                                   std::string_view workspace);
 
 // A page is a notice of firing alerts that a provider accepted. What one contact gets of the same
 // alert on several channels is one page. Not thread-safe.
@@ -71,7 +76,7 @@ class PageCounter {
   absl::TimeZone ZoneOf(const std::string& contact) const;
 
   const absl::TimeZone default_zone_;
-  std::map<std::string, absl::TimeZone> zones_;
+  const std::map<std::string, absl::TimeZone> zones_;
   v1::GetReportResponse report_;
   Tally all_;
   std::map<std::string, Tally> rules_;

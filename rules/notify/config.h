@@ -63,6 +63,7 @@ struct Contact {
   bool disabled = false;  // is told nothing new, but still of the end of what it was told
   std::vector<Destination> destinations;
   std::optional<absl::TimeZone> zone;  // where they live, for counting pages at night
+  bool weekly_report = false;
 };
 
 // Also a rota, which is a group whose members take turns. The two share their names, and a rota

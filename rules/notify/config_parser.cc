@@ -150,8 +150,8 @@ std::string LocationOf(const YamlNode& node) {
 }
 
 absl::StatusOr<Contact> ParseContact(const YamlNode& node, const ItemContext& context) {
-  RETURN_IF_ERROR(
-      node.CheckKeys(WithKeys(Channels::ContactKeys(), {"name", "workspace", "disabled", "zone"})));
+  RETURN_IF_ERROR(node.CheckKeys(WithKeys(
+      Channels::ContactKeys(), {"name", "workspace", "disabled", "zone", "weekly_report"})));
   Contact contact;
   RETURN_IF_ERROR(ParseItemHead(node, context, contact));
   if (node["zone"].present()) {
@@ -163,6 +163,11 @@ absl::StatusOr<Contact> ParseContact(const YamlNode& node, const ItemContext& co
   ASSIGN_OR_RETURN(contact.destinations,
                    context.channels.ParseContact(node, contact.workspace, contact.name,
                                                  context.trust, context.warnings));
+  ASSIGN_OR_RETURN(contact.weekly_report, node["weekly_report"].BoolOr(false));
+  if (contact.weekly_report && !node["email"].present()) {
+    return node["weekly_report"].Error(
+        "the weekly report goes by mail, so the contact needs an email");
+  }
   return contact;
 }
 

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "rules/audit.h"
 #include "rules/insight/objective_gaps.h"
+#include "rules/insight/weekly_mail.h"
 #include "server/api/actions/action_routes.h"
 #include "server/api/alerting_api.h"
 #include "server/api/prometheus/prometheus_json.h"
@@ -125,12 +126,16 @@ void LeaderServices::Start() {
     const absl::Status status = rules::FillObjectiveGaps(*alerting_, {.cancelled = must_stop});
     return absl::IsCancelled(status) ? absl::OkStatus() : status;
   });
+  report_mailer_.emplace(
+      "mailing the weekly report", 5 * kSecond, own.alerting.clock,
+      [mail = rules::WeeklyMail(*alerting_, stopping_)]() mutable { return mail.SendDue(); });
   alerting_->Start();
 }
 
 void LeaderServices::Stop() {
   stopping_ = true;
   gap_filler_.reset();
+  report_mailer_.reset();
   refresher_.reset();
   audit_dropper_.reset();
   alerting_->Stop();

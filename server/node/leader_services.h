@@ -88,6 +88,7 @@ class LeaderServices {
   std::optional<PeriodicTask> audit_dropper_;
   std::atomic<bool> stopping_ = false;
   std::optional<PeriodicTask> gap_filler_;
+  std::optional<PeriodicTask> report_mailer_;
 };
 
 }  // namespace tocsin::server

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from support.command_line import CommandLine
+from support.mail import MailServer, parse
 from support.rpc import JsonDoor
 from support.servers import Tocsin
 from support.waiting import now_ms, wait_until
@@ -213,3 +214,38 @@ def test_the_report_and_the_diff_follow_what_happened(server, folder, secrets, r
     diff = cli("apply", folder, "--diff", "--since=5m", "--json").json()
     assert (pages(diff["before"]), pages(diff["after"])) == ({"primary": 1}, {"secondary": 1})
     assert diff["after"]["acknowledged"]["count"] == 1
+
+
+def test_a_changed_rota_keeps_the_overrides_that_it_had(server, folder, secrets, receiver):
+    cli = CommandLine(server.url)
+    rota = """
+rotas: [{{name: week, layers: [{{contacts: [{}], start: 2020-01-06}}]}}]
+workspace_routing: [{{route: {{receiver: week, group_wait: 0s}}}}]
+""".format
+    cli("apply", save(folder, {"rota.yml": rota("primary")}), env=secrets)
+    override = cli("rota", "override", "week", "secondary", "--for=1h", "--json").json()["name"]
+    alert = {"labels": {"alertname": "Loud"}}
+    server.post("/api/v2/alerts", json=[alert])
+    receiver.wait_for(1)
+    server.post("/api/v2/alerts", json=[alert | {"endsAt": datetime.now(timezone.utc).isoformat()}])
+    cli("rota", "cancel", override)
+    diff = cli("apply", save(folder, {"rota.yml": rota("filed")}), "--diff", "--since=5m", "--json").json()
+    assert pages(diff["before"]) == pages(diff["after"]) == {"secondary": 1}
+
+
+def test_the_report_is_mailed_once_a_week(start):
+    mail = MailServer()
+    try:
+        server = start(Tocsin, config={
+            "notifiers": {"email": {"smarthost": mail.address, "from": "tocsin@example.org", "require_tls": False}},
+            "contacts": [{"name": "lead", "email": "lead@example.org", "zone": "Asia/Tokyo", "weekly_report": True},
+                         {"name": "quiet", "email": "quiet@example.org"}]})
+        message = parse(mail.wait_for(1)[0])
+        assert message["To"] == "lead@example.org" and "for the week to" in message["Subject"]
+        assert "09:00 JST" in message.get_body().get_content()
+        # The second report shows that the first contact has had another turn.
+        JsonDoor(server)("DefinitionService/Create",
+                         contact={"name": "new", "email": "new@example.org", "weekly_report": True})
+        assert [parse(each)["To"] for each in mail.wait_for(2)] == ["lead@example.org", "new@example.org"]
+    finally:
+        mail.close()

@@ -185,7 +185,12 @@ export interface RuleStatus {
   definition?: Rule;
 }
 
-export type Contact = JsonObject & { name: string; disabled?: boolean; zone?: string };
+export type Contact = JsonObject & {
+  name: string;
+  disabled?: boolean;
+  zone?: string;
+  weekly_report?: boolean;
+};
 
 export interface Handover {
   after?: string;

@@ -146,6 +146,22 @@ SendResult EmailSender::Send(const Notice& notice, const SendContext& context) c
   return Interpret(SendMail(server(), *request, context.cancelled));
 }
 
+SendResult EmailSender::SendText(const std::string& subject, const std::string& text,
+                                 const std::string& id, const SendContext& context) const {
+  const auto from = ParseMailboxes(settings_.from.is_plain() ? settings_.from.text() : "");
+  const auto to = ParseMailboxes(recipient_);
+  if (!from || from->empty() || !to || to->empty()) {
+    return {SendResult::Verdict::kRejected, "its addresses are templates, which need an alert"};
+  }
+  const MailRequest request{
+      .from = from->front().address,
+      .to = {recipient_},
+      .headers = FormatMailHeaders({from->front(), *to, subject, context.now, id}),
+      .text = text,
+  };
+  return Interpret(SendMail(server(), request, context.cancelled));
+}
+
 absl::StatusOr<MailRequest> EmailSender::Prepare(const Notice& notice, Millis now) const {
   const NoticeData data = TemplateDataFor(notice, now);
   MailHeaders message{

@@ -54,6 +54,10 @@ class EmailSender final : public Sender {
 
   SendResult Send(const Notice& notice, const SendContext& context) const override;
 
+  // A plain mail that is no notice. `id` is as in MailHeaders.
+  SendResult SendText(const std::string& subject, const std::string& text, const std::string& id,
+                      const SendContext& context) const;
+
   // The parts of Send before and after the network is used.
   absl::StatusOr<MailRequest> Prepare(const Notice& notice, Millis now) const;
   SendResult Interpret(const http::Reply& reply) const;

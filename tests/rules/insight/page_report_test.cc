@@ -69,6 +69,18 @@ TEST_F(PageCounterTest, NightFollowsTheContactsClockAcrossItsChange) {
   EXPECT_EQ(report.people(0).nights(), 2);
 }
 
+TEST_F(PageCounterTest, AnAnswerToANoticeCountsForItsContact) {
+  Add(0, EventKind::kFiring);
+  Add(0, EventKind::kDelivered, "sms");
+  counter_.Add({.time = kMinute,
+                .kind = EventKind::kAcknowledged,
+                .alerts = {{.id = 1}},
+                .contact = "primary (SMS reply)"});
+  const v1::GetReportResponse report = std::move(counter_).Finish();
+  ASSERT_EQ(report.people_size(), 1);
+  EXPECT_EQ(report.people(0).acknowledged().median_ms(), kMinute);
+}
+
 TEST_F(PageCounterTest, TheWaitRunsFromTheFirstPageToTheFirstAcknowledgement) {
   for (int i = 1; i <= 10; ++i) {
     const Millis start = i * kHour;

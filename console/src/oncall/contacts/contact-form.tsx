@@ -2,7 +2,7 @@ import { useRef, useState } from "preact/hooks";
 import type { Save } from "../../api/saving";
 import { zoneNames } from "../../format/zones";
 import { href, navigate } from "../../router";
-import { Button, Card, Field, Loaded, Page, Select } from "../../ui";
+import { Button, Card, Checkbox, Field, Loaded, Page, Select } from "../../ui";
 import { saveDefinition, type Definition } from "../api";
 import { patched, removed, replaced } from "../forms/edit";
 import { EditForm } from "../forms/edit-form";
@@ -17,16 +17,25 @@ function ContactForm({ stored, reload }: { stored?: Definition<"contact">; reloa
   const contact = stored?.contact ?? { name: "" };
   const [name, setName] = useState(contact.name);
   const [zone, setZone] = useState(contact.zone ?? "");
+  const [report, setReport] = useState(contact.weekly_report ?? false);
   const [rows, setRows] = useState(() =>
     channelsOf(contact).map((channel, key) => ({ key, channel })),
   );
   const nextKey = useRef(rows.length);
+  const hasMail = rows.some(({ channel }) => channel.kind.key === "email");
   const save: Save = async (saving) => {
     if (rows.length === 0) throw new Error("add a channel on which it can be reached");
     const channels = rows.map((row) => row.channel);
     const saved = await saveDefinition(
       "contact",
-      withChannels(patched(contact, { name: name.trim(), zone }), channels),
+      withChannels(
+        patched(contact, {
+          name: name.trim(),
+          zone,
+          weekly_report: (report && hasMail) || undefined,
+        }),
+        channels,
+      ),
       stored,
       saving,
     );
@@ -35,7 +44,7 @@ function ContactForm({ stored, reload }: { stored?: Definition<"contact">; reloa
   };
   return (
     <EditForm
-      value={[name, zone, rows.map(({ channel }) => [channel.kind.key, channel.settings])]}
+      value={[name, zone, report, rows.map(({ channel }) => [channel.kind.key, channel.settings])]}
       save={save}
       reload={reload}
       saveLabel="Save the contact"
@@ -83,6 +92,9 @@ function ContactForm({ stored, reload }: { stored?: Definition<"contact">; reloa
           onValue={setZone}
         />
       </Field>
+      {hasMail && (
+        <Checkbox label="Mail the weekly report on Mondays" checked={report} onValue={setReport} />
+      )}
     </EditForm>
   );
 }
