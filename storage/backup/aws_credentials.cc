@@ -132,6 +132,7 @@ absl::Status AwsFailure(const http::Reply& reply) {
     cause += ", " + Quote(TruncateUtf8(said, 300));
   }
   if (code == "NoSuchKey") return NotFound("{}", cause);
+  if (reply.status == 501) return Unimplemented("{}", cause);
   const bool may_pass = reply.status >= 500 || reply.status == 429 || reply.status == 408 ||
                         code == "RequestTimeout" || code == "XAmzContentSHA256Mismatch" ||
                         code == "IncompleteBody" || code == "ConditionalRequestConflict" ||

@@ -26,14 +26,14 @@ class BucketPlace final : public BackupPlace {
         bucket_(std::move(location), options.cancelled) {}
 
   absl::Status Open(Use use, std::string_view password) {
-    absl::StatusOr<std::string> object = bucket_.Get("key");
-    if (absl::IsNotFound(object.status())) {
+    ASSIGN_OR_RETURN(const bool has_key, bucket_.Has("key"));
+    if (!has_key) {
       if (use == Use::kRead) return NotFound("{} holds no backups", url_);
       RETURN_IF_ERROR(CreateKey(password));
-      object = bucket_.Get("key");  // which another writer may have been first to create
     }
-    RETURN_IF_ERROR(object.status());
-    const absl::StatusOr<BackupKey> key = BackupKey::FromObject(*object, password);
+    // Another writer may have been first to create it.
+    ASSIGN_OR_RETURN(key_object_, bucket_.Get("key"));
+    const absl::StatusOr<BackupKey> key = BackupKey::FromObject(key_object_, password);
     RETURN_IF_ERROR(WithContext(key.status(), "cannot open " + url_));
     key_ = *key;
     if (use == Use::kRead) return absl::OkStatus();
@@ -62,6 +62,11 @@ class BucketPlace final : public BackupPlace {
     ASSIGN_OR_RETURN(pieces_, bucket_.List("pieces/"));
     for (const File& file : manifest.files) {
       if (!Has(file)) return DataLoss("a piece of {} has gone from {}", file.name, url_);
+    }
+    // Without conditional writes, two first backups can each have made one.
+    ASSIGN_OR_RETURN(const std::string key_object, bucket_.Get("key"));
+    if (key_object != key_object_) {
+      return Aborted("another backup has replaced the key of {}; run this one again", url_);
     }
     return Write(fmt::format("backups/{}", id), manifest.Encode());
   }
@@ -141,8 +146,8 @@ class BucketPlace final : public BackupPlace {
                              kShortestPassword);
     }
     // Pieces of an earlier key have other names, and so are never taken for this one's.
-    ASSIGN_OR_RETURN(std::string object, BackupKey::NewObject(password));
-    return bucket_.PutIfMissing("key", std::move(object));
+    ASSIGN_OR_RETURN(const std::string object, BackupKey::NewObject(password));
+    return bucket_.PutIfMissing("key", object);
   }
 
   absl::StatusOr<std::string> Read(const std::string& name) {
@@ -187,6 +192,7 @@ class BucketPlace final : public BackupPlace {
   const std::string url_;
   const bool recheck_;
   S3Client bucket_;
+  std::string key_object_;
   BackupKey key_;
   // These two only for writing.
   std::optional<BucketLock> lock_;

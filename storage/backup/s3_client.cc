@@ -64,7 +64,9 @@ S3Client::S3Client(S3Location location, const std::atomic<bool>* cancelled)
     : location_(std::move(location)), cancelled_(cancelled) {
   const std::string& bucket = location_.bucket;
   if (const std::string endpoint = AwsEndpointOverride("S3"); !endpoint.empty()) {
-    bucket_url_ = fmt::format("{}/{}", endpoint, bucket);
+    bucket_url_ = AwsVariable("AWS_S3_ADDRESSING_STYLE") == "virtual"
+                      ? ReplaceAll(endpoint, {{"://", fmt::format("://{}.", bucket)}})
+                      : fmt::format("{}/{}", endpoint, bucket);
   } else if (bucket.find('.') != std::string::npos) {
     // AWS's certificate covers only one more part of a host name.
     bucket_url_ = fmt::format("https://{}/{}", AwsHost("s3", region_), bucket);
@@ -123,6 +125,11 @@ absl::StatusOr<std::string> S3Client::Send(std::string_view action, std::string_
   return body;
 }
 
+absl::StatusOr<bool> S3Client::Has(std::string_view key) {
+  ASSIGN_OR_RETURN(const auto objects, List(key));
+  return objects.contains("");
+}
+
 absl::StatusOr<std::string> S3Client::Get(std::string_view key) {
   return Send("read", key, {.url = PathOf(key)});
 }
@@ -132,13 +139,14 @@ absl::Status S3Client::Put(std::string_view key, std::string bytes) {
       .status();
 }
 
-absl::Status S3Client::PutIfMissing(std::string_view key, std::string bytes) {
-  return Send("write", key,
-              {.method = "PUT",
-               .url = PathOf(key),
-               .headers = {{"If-None-Match", "*"}},
-               .body = std::move(bytes)})
-      .status();
+absl::Status S3Client::PutIfMissing(std::string_view key, const std::string& bytes) {
+  const absl::Status status =
+      Send(
+          "write", key,
+          {.method = "PUT", .url = PathOf(key), .headers = {{"If-None-Match", "*"}}, .body = bytes})
+          .status();
+  // As Backblaze B2 and older stores answer.
+  return absl::IsUnimplemented(status) ? Put(key, bytes) : status;
 }
 
 absl::Status S3Client::Delete(std::string_view key) {

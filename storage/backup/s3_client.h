@@ -35,14 +35,17 @@ class S3Client {
 
   S3Client(S3Location location, const std::atomic<bool>* cancelled);
 
+  // By a listing: S3 answers a read of a missing object with 403 unless the whole bucket may be
+  // listed.
+  absl::StatusOr<bool> Has(std::string_view key);
   // NotFound if there is no such object.
   absl::StatusOr<std::string> Get(std::string_view key);
   // The store checks the bytes against their SHA-256.
   absl::Status Put(std::string_view key, std::string bytes);
-  // Leaves an object that exists as it is.
-  absl::Status PutIfMissing(std::string_view key, std::string bytes);
+  // Leaves an object that exists as it is, if the store has conditional writes.
+  absl::Status PutIfMissing(std::string_view key, const std::string& bytes);
   absl::Status Delete(std::string_view key);
-  // `folder` ends with a slash, and is left out of the names.
+  // Those whose names start with `folder`, which is left out of them.
   absl::StatusOr<std::map<std::string, Object>> List(std::string_view folder);
 
  private:

@@ -20,7 +20,7 @@ class Minio(Process):
 
     def command(self) -> list[str]:
         settings = [f"MINIO_ROOT_USER={ACCESS_KEY}", f"MINIO_ROOT_PASSWORD={SECRET_KEY}", "MINIO_UPDATE=off",
-                    "MINIO_BROWSER=off", f"HOME={self.home}"]
+                    "MINIO_BROWSER=off", "MINIO_DOMAIN=localhost", f"HOME={self.home}"]
         return ["env", "-i", *settings, str(conda_binary("minio")), "server", "--address", self.address,
                 "--console-address", free_address(), str(self.home / "data")]
 
