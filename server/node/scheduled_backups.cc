@@ -106,7 +106,7 @@ absl::Status ScheduledBackups::BackUpIfDue(const BackupSource& source) {
   }
 
   bool made = false;
-  const absl::Status outcome = BackUp(*schedule, source, made);
+  const absl::Status outcome = BackUp(*schedule, record.scheduled(), source, made);
   if (stopping_ && !made) return absl::OkStatus();
   if (!outcome.ok()) LogError("the backup to {} failed: {}", schedule->place, Message(outcome));
   {
@@ -124,8 +124,8 @@ absl::Status ScheduledBackups::BackUpIfDue(const BackupSource& source) {
   return SaveBackupRecord(record, *store);
 }
 
-absl::Status ScheduledBackups::BackUp(BackupSchedule schedule, const BackupSource& source,
-                                      bool& made) {
+absl::Status ScheduledBackups::BackUp(BackupSchedule schedule, Millis began,
+                                      const BackupSource& source, bool& made) {
   schedule.password.Load().IgnoreError();  // A file that has gone keeps its last contents.
   ASSIGN_OR_RETURN(Backups backups,
                    Backups::Open(schedule.place, BackupPlace::Use::kWrite,
@@ -138,7 +138,8 @@ absl::Status ScheduledBackups::BackUp(BackupSchedule schedule, const BackupSourc
   ASSIGN_OR_RETURN(const Backups::Added added, backups.Add(fetch, clock_.Now()));
   made = true;
   LogInfo("made the backup {} in {}, of {} bytes", added.id, schedule.place, added.bytes);
-  return WithContext(backups.Keep(schedule.keep), "it is made, but old ones were not removed");
+  return WithContext(backups.Keep(schedule.keep, began),
+                     "it is made, but old ones were not removed");
 }
 
 std::optional<BackupStats> ScheduledBackups::Stats() const {

@@ -60,8 +60,10 @@ class ScheduledBackups {
 
  private:
   absl::Status BackUpIfDue(const BackupSource& source);
-  // Sets `made` once the backup is complete; removing old ones may fail after that.
-  absl::Status BackUp(BackupSchedule schedule, const BackupSource& source, bool& made);
+  // Sets `made` once the backup is complete; removing old ones may fail after that. Those from
+  // before `began` stay: after the loss of a disk, they are all that is left of its data.
+  absl::Status BackUp(BackupSchedule schedule, Millis began, const BackupSource& source,
+                      bool& made);
 
   const Clock& clock_;
   const LeaderState state_;

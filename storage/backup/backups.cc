@@ -157,7 +157,7 @@ absl::StatusOr<Backups::Added> Backups::Add(Fetch fetch, Millis now) {
   return Added{id, receiver.manifest().Bytes(), receiver.fetched_bytes()};
 }
 
-absl::Status Backups::Keep(size_t count) {
+absl::Status Backups::Keep(size_t count, Millis since) {
   const auto files_of =
       [this](
           std::span<const std::string> ids) -> absl::StatusOr<std::vector<BackupManifest::File>> {
@@ -168,7 +168,8 @@ absl::Status Backups::Keep(size_t count) {
     }
     return files;
   };
-  ASSIGN_OR_RETURN(const std::vector<std::string> ids, Ids());
+  ASSIGN_OR_RETURN(std::vector<std::string> ids, Ids());
+  ids.erase(ids.begin(), std::ranges::lower_bound(ids, BackupIdAt(since)));
   const size_t dropped = ids.size() - std::min(count, ids.size());
   // No backup goes while one that is to stay cannot be read.
   if (dropped > 0) RETURN_IF_ERROR(files_of(std::span(ids).subspan(dropped)).status());

@@ -43,8 +43,9 @@ class Backups {
   // fetches the damaged ones again.
   absl::StatusOr<Added> Add(Fetch fetch, Millis now);
 
-  // Removes all but the newest `count` backups, and the files that none needs.
-  absl::Status Keep(size_t count);
+  // Removes all but the newest `count` backups, and the files that none needs. Those from before
+  // `since` stay.
+  absl::Status Keep(size_t count, Millis since = 0);
 
   // Checks every file as it copies. `target` must be empty or missing, and becomes a data folder
   // only once it is complete.

@@ -103,6 +103,28 @@ def test_uploads_that_fail_midway_are_tried_again(start, tocsin, cli, bucket, pr
     assert restored(start, cli, f"s3://{bucket}", tmp_path / "new").values("count_over_time(m[1h])") == [20_000]
 
 
+def test_a_store_may_lack_conditional_writes_and_paths_and_hide_what_is_missing(cli, proxy, bucket, tmp_path):
+    paths = []
+
+    def fault(method, path):
+        paths.append(f"{method} {path}")
+        if path == "/tocsin/key" and not proxy.uploads:
+            return 403 if method == "GET" else 501 if paths.count("PUT /tocsin/key") == 1 else None
+
+    proxy.fault = fault
+    # libcurl takes every name below localhost for loopback.
+    cli.env |= {"AWS_ENDPOINT_URL": proxy.url.replace("127.0.0.1", "localhost"), "AWS_S3_ADDRESSING_STYLE": "virtual"}
+    cli("backup", f"s3://{bucket}/tocsin")
+    cli("restore", f"s3://{bucket}/tocsin", tmp_path / "new")
+    assert paths.count("PUT /tocsin/key") == 2 and not any(bucket in path for path in paths)
+
+
+def test_a_backup_fails_if_its_key_is_replaced_meanwhile(cli, minio, proxy, bucket):
+    proxy.fault = lambda method, path: minio.put(f"/{bucket}/key", b"another") if "/locks/" in path else None
+    assert "has replaced the key" in cli("backup", f"s3://{bucket}", code=1).err
+    assert not any(name.startswith("backups/") for name in minio.objects(bucket))
+
+
 def test_a_failed_backup_is_resumed(start, tocsin, cli, bucket, proxy, tmp_path):
     url = f"s3://{bucket}/tocsin"
     write_noise(tocsin, "m")
@@ -243,6 +265,18 @@ def test_a_restart_does_not_repeat_a_scheduled_backup(start, tmp_path):
     wait_until(lambda: due in tocsin.own_metrics(), "the schedule")
     assert tocsin.own_metrics()[due] == before
     assert len(list((tocsin.home / "backups/backups").iterdir())) == 1
+
+
+def test_a_server_that_has_lost_its_disk_leaves_the_backups_of_that_disk(start, tocsin, tmp_path):
+    cli, place = CommandLine(tocsin.url), tmp_path / "backups"
+    tocsin.import_text("m 7")
+    old, made = cli("backup", place, "--json").json()["id"], now_ms()
+    wait_until(lambda: now_ms() > made + 1000, "the next second")
+    empty = start(Tocsin, config={"backup": {"to": str(place), "interval": "1s", "keep": 1}})
+    wait_until(lambda: empty.log().count("made the backup") >= 3, "three backups")
+    empty.stop()
+    assert len(cli("backup", place, "--list", "--json").json()["backups"]) == 2
+    assert restored(start, cli, place, tmp_path / "new", "--backup", old).values("m") == [7]
 
 
 @pytest.mark.parametrize("schedule, cause", [
