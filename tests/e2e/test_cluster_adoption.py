@@ -1,10 +1,12 @@
 """Data that moves into a new cluster: from a single node's folder, and from a backup."""
 
 import shutil
+import time
 
 from support.cluster import SLOW, Cluster, LoadedCluster, alerts_on
 from support.command_line import CommandLine
 from support.exporter import Answer
+from support.object_store import ACCESS_KEY, SECRET_KEY, Minio
 from support.rpc import JsonDoor
 from support.servers import Tocsin
 from support.waiting import wait_until
@@ -78,3 +80,41 @@ def test_a_backup_taken_under_load_restores_into_a_new_cluster(tmp_path):
             load.samples.check(node)
             load.rules.check(node)
             assert silence_ids(node) == [silence["id"]]
+
+
+def test_scheduled_backups_go_on_after_the_leader_dies_and_restore(start, monkeypatch, tmp_path):
+    minio, url, password = start(Minio), "s3://backups/tocsin", "a password of the test"
+    minio.put("/backups")
+    variables = {"AWS_ENDPOINT_URL": minio.url, "AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
+                 "no_proxy": "*"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+    def write_and_wait_for_a_backup(node: Tocsin, metric: str) -> None:
+        node.import_text("".join(f'{metric}{{host="h{number}"}} {number}\n' for number in range(40)))
+        written = time.time()
+        wait_until(lambda: node.own_metrics().get("tocsin_backup_last_success_timestamp_seconds", 0) > written,
+                   "a backup", SLOW)
+
+    with Cluster(tmp_path / "old", {"backup": {"to": url, "password": password, "interval": "3s", "keep": 2}}) as old:
+        old.start()
+        first = old.leader()
+        silence = JsonDoor(first)("SilenceService/Create", **SILENCE)
+        write_and_wait_for_a_backup(first, "before")
+        first.kill()
+        survivor = old.but(first)[0]
+        wait_until(lambda: old.leader(survivor) is not first, "another leader", SLOW)
+        write_and_wait_for_a_backup(old.leader(survivor), "after")
+
+    with Cluster(tmp_path / "new") as new:
+        node = new.new_node(flags=["--cluster.adopt"])
+        cli = CommandLine(node.url)
+        cli.env |= variables | {"TOCSIN_BACKUP_PASSWORD": password}
+        cli("restore", url, node.data)
+        new.start_brokers()
+        node.start()
+        wait_until(lambda: "joined the cluster" in node.log(), "the first node to join", SLOW)
+        new.start(nodes=2)
+        for metric in ["before", "after"]:
+            assert node.values(f"last_over_time({metric}[1h])") == list(range(40))
+        assert silence_ids(node) == [silence["id"]]
