@@ -56,10 +56,12 @@ class Broker(Process):
         }
         return [nats_binary(), "-c", str(self.write_file("nats.conf", json.dumps(config | self.settings, indent=1)))]
 
-    def streams_led(self) -> int:
+    def streams(self) -> list[dict]:
         accounts = self.get("/jsz", params={"accounts": "true", "streams": "true"}).json().get("account_details", [])
-        streams = [stream for account in accounts for stream in account.get("stream_detail", [])]
-        return sum(stream.get("cluster", {}).get("leader") == self.home.name for stream in streams)
+        return [stream for account in accounts for stream in account.get("stream_detail", [])]
+
+    def streams_led(self) -> int:
+        return sum(stream.get("cluster", {}).get("leader") == self.home.name for stream in self.streams())
 
 
 class Node(Tocsin):

@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,6 +27,7 @@ Harm = Callable[[Subject, Process], contextlib.AbstractContextManager]
 # compressed, but its first key stands as it is, after a few bytes of flags, term and lengths.
 TAKING_A_NOTICE = re.compile(rb"PUB tocsin\.state [^\r]*\r\nNATS/1.0\r\n[^\r]*\r\n\r\n.{12,17}o/s/", re.DOTALL)
 FEWEST_NODES, MOST_NODES = 2, 4
+BURST = 21_000  # records; a writer's first dictionary lasts for 20,000
 
 
 @contextlib.contextmanager
@@ -240,10 +242,11 @@ class BrokerFaults(Faults):
         self.say(f"{broker.home.name} is {words(harm)}")
         with harm(subject, broker), subject.during_fault():
             subject.wait_for(lambda: sum(map(Broker.streams_led, others)) >= sum(led.values()), "elections")
-            before = subject.samples.answers_of.copy()
+            answers, successes = subject.samples.answers_of.copy(), subject.successes()
             subject.wait_for(
-                lambda: all(subject.samples.answers_of[node] > before[node] for node in subject.present()),
-                f"every node to answer without {broker.home.name}",
+                lambda: all(subject.samples.answers_of[node] > answers[node] for node in subject.present())
+                and len(subject.successes() - successes) == len(successes),
+                f"every node to answer, and every client to succeed, without {broker.home.name}",
             )
         self.count(f"brokers {words(harm)}")
 
@@ -260,6 +263,31 @@ class BrokerFaults(Faults):
                 harms.enter_context(killed(self.subject, broker))
             self.subject.rest(self.rng.uniform(1, 10))
         self.count("majorities of brokers killed")
+
+    def burst(self) -> None:
+        """Of the empty records that queries append. It ends the references by which a new writer names its series."""
+        subject, broker = self.subject, self.rng.choice(self.subject.brokers)
+        self.say(f"{BURST:,} empty records are appended")
+        goal = subject.wait_for(lambda: self._last_record(broker), "the log") + BURST
+        host, _, port = broker.client_address.partition(":")
+        with socket.create_connection((host, int(port))) as client, subject.during_fault():
+            client.sendall(b'CONNECT {"verbose":false}\r\n')
+
+            def append() -> bool:
+                before = self._last_record(broker)
+                client.sendall(b"PONG\r\n" + b"PUB tocsin.samples 0\r\n\r\n" * 500)
+                for _ in range(20):  # an election may drop some
+                    subject.rest(0.1)
+                    if self._last_record(broker) >= before + 500:
+                        break
+                return before >= goal
+
+            subject.wait_for(append, "the records to be stored", pause=0)
+        self.count("bursts of records")
+
+    @staticmethod
+    def _last_record(broker: Broker) -> int:
+        return sum(stream["state"]["last_seq"] for stream in broker.streams() if stream["name"] == "tocsin_samples")
 
 
 class ReceiverFaults(Faults):

@@ -24,7 +24,9 @@ IN_EVERY_RUN = [
     "writes acknowledged during faults", "selectors answered during faults", "aggregates answered during faults",
     "deltas acknowledged during faults",
 ]
-FROM_THE_SECOND_ROUND = ["nodes wiped", "brokers split off", "majorities of brokers killed", "backlogs deleted"]
+FROM_THE_SECOND_ROUND = [
+    "nodes wiped", "brokers split off", "majorities of brokers killed", "backlogs deleted", "bursts of records",
+]
 
 
 def missing(counts: Counter[str], rounds: int) -> list[str]:
@@ -53,7 +55,7 @@ class Nemesis:
             of_nodes += [nodes.add, nodes.remove]
         else:
             of_nodes += [nodes.resize, nodes.resize, *(partial(nodes.harm, harm) for harm in (killed, cut_off, wiped))]
-            of_brokers += [partial(brokers.harm, split_off), brokers.kill_most]
+            of_brokers += [partial(brokers.harm, split_off), brokers.kill_most, brokers.burst]
         nodes.rng.shuffle(of_nodes)
         brokers.rng.shuffle(of_brokers)
         longest_rest = 2 if number == 1 else 15

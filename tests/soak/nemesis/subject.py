@@ -33,7 +33,7 @@ class Subject(Cluster):
         self.failed = threading.Event()
         self._clients: dict[Node, tuple[Workload, contextlib.ExitStack]] = {}
         self._away: set[Node] = set()
-        self._faults, self._before_faults, self._counting = 0, self._successes(), threading.Lock()
+        self._faults, self._before_faults, self._counting = 0, self.successes(), threading.Lock()
         # Without a grace period, a partial answer would resolve an alert at once.
         super().__init__(home, self.pages.config(), self.pages.files(), ["--rules.grace=0s"], log_size=LOG_SIZE)
         for broker in self.brokers:
@@ -81,7 +81,7 @@ class Subject(Cluster):
         """The nodes that have no fault of their own."""
         return self.but(*self._away)
 
-    def _successes(self) -> Counter[str]:
+    def successes(self) -> Counter[str]:
         return Counter({
             "writes acknowledged": len(self.samples.acknowledged),
             "deltas acknowledged": len(self.deltas),
@@ -94,13 +94,13 @@ class Subject(Cluster):
         """Counts what the clients achieve while at least one such block runs."""
         with self._counting:
             if not self._faults:
-                self._before_faults = self._successes()
+                self._before_faults = self.successes()
             self._faults += 1
         yield
         with self._counting:
             self._faults -= 1
             if not self._faults:
-                for what, count in (self._successes() - self._before_faults).items():
+                for what, count in (self.successes() - self._before_faults).items():
                     self.counts[f"{what} during faults"] += count
 
     @contextlib.contextmanager
