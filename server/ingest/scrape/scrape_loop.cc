@@ -157,14 +157,8 @@ void ScrapeLoop::Start(uint64_t timer, Millis due) {
 
   const Millis now = runtime_.ingester.Now();
   if (retired) {
-    return runtime_.readers.Post(
-        [self = shared_from_this(), assignment, time = std::min(due, now)] {
-          if (self->recorder_ != nullptr) self->recorder_->End(time);
-          if (self->FollowsGap(time, assignment->target.interval) &&
-              self->IsOursToScrape(*assignment)) {
-            EndInheritedSeries(self->runtime_, *assignment, time);
-          }
-        });
+    return runtime_.readers.Post([self = shared_from_this(), assignment,
+                                  time = std::min(due, now)] { self->End(assignment, time); });
   }
   const Millis interval = assignment->target.interval;
   if (!IsOursToScrape(*assignment)) return LeaveToOwner(TimeOfScrape(due, now, interval));
@@ -185,6 +179,18 @@ void ScrapeLoop::Start(uint64_t timer, Millis due) {
   };
   if (!assignment->refusal.ok()) return done(http::FailedReply(assignment->refusal));
   assignment->client->Fetch(ScrapeRequest(*assignment, timed_out_before), std::move(done));
+}
+
+void ScrapeLoop::End(const std::shared_ptr<const Assignment>& assignment, Millis time) {
+  if (recorder_ != nullptr) recorder_->End(time);
+  if (runtime_.share == nullptr || !FollowsGap(time, assignment->target.interval)) return;
+  // Its owner may have died, which the others notice only when its lease has expired.
+  constexpr Millis kLongestHandover = 15 * kSecond;
+  runtime_.starter.PostAfter(IsOursToScrape(*assignment) ? 0 : kLongestHandover,
+                             [self = shared_from_this(), assignment, time] {
+                               if (self->IsOursToScrape(*assignment))
+                                 EndInheritedSeries(self->runtime_, *assignment, time);
+                             });
 }
 
 void ScrapeLoop::ReportSlowStoring(uint64_t timer, Millis interval) {

@@ -61,6 +61,8 @@ class ScrapeLoop : public std::enable_shared_from_this<ScrapeLoop> {
   void Schedule(Millis due) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Start(uint64_t timer, Millis due);
   void Finish(const Assignment& assignment, Millis time, const http::Reply& reply);
+  // Takes the place of the scrape at `time`, once it is retired.
+  void End(const std::shared_ptr<const Assignment>& assignment, Millis time);
   // If the scrape of `timer` waits longer than an interval to be stored, keeps telling the ingester
   // that data is delayed, so that rules do not treat the target's series as ended.
   void ReportSlowStoring(uint64_t timer, Millis interval);
