@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "query/check_session.h"
 #include "query/engine.h"
 
 namespace tocsin::query {
@@ -65,9 +66,7 @@ class PushDown {
   virtual ~PushDown() = default;
 
   // The source for one query to read, if asking once for the newest writes is cheaper than asking
-  // for each selector; or null. It sees every write acknowledged before this call. Queries with the
-  // same requester's workspace, `origin` and time are one check of a rule group: they need see only
-  // what was acknowledged before the first of them, and what this process has written since.
+  // for each selector; or null. It sees every write acknowledged before this call.
   virtual std::unique_ptr<SeriesSource> SourceFor(const Request& /*request*/) const {
     return nullptr;
   }
@@ -80,6 +79,13 @@ class PushDown {
   // Offers a rule's query, one with an `origin`, to another node. Nothing if it is to run here.
   virtual std::optional<absl::StatusOr<Result>> Delegate(const Expr& expr,
                                                          const Request& request) const = 0;
+
+  // For the check of a rule group that is about to ask with `request`; or null. `write` must store
+  // in this source.
+  virtual std::unique_ptr<CheckSession> BeginCheck(const Request& /*request*/,
+                                                   const CheckSession::Writer& /*write*/) const {
+    return nullptr;
+  }
 };
 
 // Each of `notes` ends with a position in Format(expr). Replaces it with the position in the text

@@ -105,9 +105,16 @@ template <typename Accumulator>
 void SaveTotals(std::span<const StepTotal<Accumulator>> steps, PartialGroup& group) {
   while (!steps.empty() && !steps.back().used) steps = steps.first(steps.size() - 1);
   group.first_step = std::ranges::find(steps, true, &StepTotal<Accumulator>::used) - steps.begin();
-  for (const auto& [total, used] : steps.subspan(group.first_step)) {
-    group.present += static_cast<char>(used);
-    if (used) Save(total, group);
+  steps = steps.subspan(group.first_step);
+  group.present.resize(steps.size());
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (!steps[i].used) continue;
+    group.present[i] = 1;
+    Save(steps[i].total, group);
+    if (i > 0) continue;
+    for (std::vector<double>* column : {&group.values, &group.errors, &group.counts}) {
+      if (!column->empty()) column->reserve(steps.size());
+    }
   }
 }
 

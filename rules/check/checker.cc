@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "query/push_down.h"
 #include "rules/check/trace_finder.h"
 
 namespace tocsin::rules {
@@ -117,19 +118,32 @@ absl::Status Checker::RunGroup(const Job& job, std::function<bool()> cancelled) 
   const Millis started_at = environment_.clock.Now();
   const auto start = std::chrono::steady_clock::now();
 
-  Observer& observer = environment_.observer != nullptr ? *environment_.observer : querier_;
+  query::Request request = {
+      .workspace = group.workspace,
+      .timing = query::Timing::Instant(job.time - *group.query_offset),
+      .read = {.priority = query::Priority::kRule,
+               .cancelled = std::move(cancelled),
+               .requester = {.workspace = group.workspace, .rule_group = group.name}},
+      .origin = group.name};
+  const query::PushDown* remote = environment_.source.push_down();
+  const std::unique_ptr<query::CheckSession> session =
+      remote != nullptr && write_ ? remote->BeginCheck(request, write_) : nullptr;
+  RuleQuerier querier =
+      session == nullptr
+          ? querier_
+          : RuleQuerier(environment_.engine, session->source(),
+                        std::bind_front(&query::CheckSession::Workspaces, session.get()));
+  const SampleWriter write =
+      session == nullptr ? write_ : std::bind_front(&query::CheckSession::Write, session.get());
+
+  Observer& observer = environment_.observer != nullptr ? *environment_.observer : querier;
   GroupCheck check{.observer = observer,
-                   .write = write_,
+                   .write = write,
                    .clock = environment_.clock,
                    .interval = *group.interval};
-  check.request.workspace = group.workspace;
-  check.request.origin = group.name;
-  check.request.timing = query::Timing::Instant(job.time - *group.query_offset);
-  check.request.read.priority = query::Priority::kRule;
-  check.request.read.requester = {.workspace = group.workspace, .rule_group = group.name};
-  check.request.read.cancelled = std::move(cancelled);
+  check.request = std::move(request);
   check.step.templates = {job.time, plan.external_labels, options_.external_url,
-                          querier_.ForTemplates(check.request)};
+                          querier.ForTemplates(check.request)};
   check.step.limit = group.limit;
   check.former_markers = [&](const Rule& rule) {
     const auto in_use = [&](const Labels& series) {
@@ -139,7 +153,8 @@ absl::Status Checker::RunGroup(const Job& job, std::function<bool()> cancelled) 
     };
     return stale_markers_.TakeFor(group.workspace, rule, check.request.timing.start, in_use);
   };
-  const CheckStats counted = RunRules(plan, started_at, check);
+  const CheckStats counted = RunRules(plan, querier, started_at, check);
+  if (session != nullptr) check.alerts_written.Update(session->Finish());
 
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   {
@@ -159,14 +174,16 @@ absl::Status Checker::RunGroup(const Job& job, std::function<bool()> cancelled) 
   }
   // Notices go first, so that a stalled store of samples cannot hold them back.
   absl::Status committed = job.commits->Submit();
-  check.alerts_written.Update(WriteAlertSeries(group.workspace, std::move(check.alert_samples)));
+  check.alerts_written.Update(
+      WriteAlertSeries(write_, group.workspace, std::move(check.alert_samples)));
   const absl::MutexLock lock(&mutex_);
   plan.state->status.output_error = Message(check.alerts_written);
   queue_.Finish(*job.running);
   return committed;
 }
 
-CheckStats Checker::RunRules(const Plan& plan, Millis now, GroupCheck& check) {
+CheckStats Checker::RunRules(const Plan& plan, const RuleQuerier& querier, Millis now,
+                             GroupCheck& check) {
   const RuleGroup& group = *plan.group;
   if (environment_.lacks_targets && environment_.lacks_targets(group.workspace)) {
     interruptions_.NoteMissingTargets(group.workspace, now);
@@ -179,26 +196,26 @@ CheckStats Checker::RunRules(const Plan& plan, Millis now, GroupCheck& check) {
     RuleRunner* runner = plan.runners[i].get();
     if (runner == nullptr) continue;
     const Rule& rule = *group.rules[i];
-    if (rule.alerting()) BeginAlertingRule(plan, i, guard, check);
+    if (rule.alerting()) BeginAlertingRule(plan, i, querier, guard, check);
     const absl::Status status = runner->Run(rule, check);
     if (absl::IsCancelled(status)) break;
     ++counted.checks;
     if (!status.ok()) ++counted.failed_checks;
     if (plan.reads_alert_series) {
       check.alerts_written.Update(
-          WriteAlertSeries(group.workspace, std::exchange(check.alert_samples, {})));
+          WriteAlertSeries(check.write, group.workspace, std::exchange(check.alert_samples, {})));
     }
   }
   check.guard = nullptr;
   return counted;
 }
 
-void Checker::BeginAlertingRule(const Plan& plan, size_t rule, MissingDataGuard& guard,
-                                GroupCheck& check) {
+void Checker::BeginAlertingRule(const Plan& plan, size_t rule, const RuleQuerier& querier,
+                                MissingDataGuard& guard, GroupCheck& check) {
   const RulePtr& checked = plan.group->rules[rule];
   // If they cannot be listed, the rule's query fails too.
   const std::vector<std::string> workspaces =
-      querier_.Workspaces(*checked, plan.group->workspace).value_or(std::vector<std::string>());
+      querier.Workspaces(*checked, plan.group->workspace).value_or(std::vector<std::string>());
   guard.Begin(checked, plan.inputs[rule], workspaces, check.step);
   if (!plan.trace_url.empty()) {
     check.step.templates.find_trace = std::bind_front(
@@ -214,11 +231,11 @@ void Checker::BeginAlertingRule(const Plan& plan, size_t rule, MissingDataGuard&
       });
 }
 
-absl::Status Checker::WriteAlertSeries(std::string_view workspace,
+absl::Status Checker::WriteAlertSeries(const SampleWriter& write, std::string_view workspace,
                                        std::vector<LabelledSample> samples) {
-  if (!write_) return absl::OkStatus();
+  if (!write) return absl::OkStatus();
   std::ranges::move(stale_markers_.TakeUnassigned(workspace), std::back_inserter(samples));
-  return WriteRuleOutput(write_, workspace, samples);
+  return WriteRuleOutput(write, workspace, samples);
 }
 
 absl::Status Checker::RunDue() {

@@ -128,10 +128,12 @@ class Checker {
   CommitQueue* TakeOverdueCommits(Millis now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status RunGroup(const Job& job, std::function<bool()> cancelled);
   // Returns the counters to add.
-  CheckStats RunRules(const Plan& plan, Millis now, GroupCheck& check);
-  void BeginAlertingRule(const Plan& plan, size_t rule, MissingDataGuard& guard, GroupCheck& check);
+  CheckStats RunRules(const Plan& plan, const RuleQuerier& querier, Millis now, GroupCheck& check);
+  void BeginAlertingRule(const Plan& plan, size_t rule, const RuleQuerier& querier,
+                         MissingDataGuard& guard, GroupCheck& check);
   // Also writes the stale markers that wait for no rule.
-  absl::Status WriteAlertSeries(std::string_view workspace, std::vector<LabelledSample> samples);
+  absl::Status WriteAlertSeries(const SampleWriter& write, std::string_view workspace,
+                                std::vector<LabelledSample> samples);
 
   const AlertingEnvironment& environment_;
   const AlertingOptions& options_;

@@ -81,7 +81,7 @@ void Checker::Apply(std::vector<RuleGroup> groups, const Labels& external_labels
   for (const auto& [workspace, commits] : queues) {
     // What cannot be written now is written later.
     commits->Submit().IgnoreError();
-    WriteAlertSeries(workspace, std::move(markers[workspace])).IgnoreError();
+    WriteAlertSeries(write_, workspace, std::move(markers[workspace])).IgnoreError();
   }
 }
 

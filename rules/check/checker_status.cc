@@ -54,7 +54,9 @@ std::vector<Problem> GroupProblems(const RuleGroup& group, const GroupCheckStatu
   }
   if (!status.output_error.empty()) {
     add("rule_output_refused",
-        fmt::format("cannot write its ALERTS series or stale markers: {}", status.output_error), 0);
+        fmt::format("cannot write its ALERTS series, recorded series or stale markers: {}",
+                    status.output_error),
+        0);
   }
   return problems;
 }

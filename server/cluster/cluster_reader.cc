@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/bytes.h"
 #include "base/status.h"
-#include "base/wakeup.h"
 #include "query/parser.h"
 #include "server/cluster/chunk_bytes.h"
 #include "server/cluster/local_reads.h"
@@ -58,32 +58,26 @@ std::string TakeData(PartitionAnswer& answer) {
   return data;
 }
 
-}  // namespace
-
-absl::StatusOr<uint64_t> CheckBarriers::PositionFor(const query::Request& request,
-                                                    LogAppender& appender) {
-  // A time can come again, such as after a step of the clock.
-  constexpr Millis kLongestCheck = 30 * kSecond;
-  const std::pair key(request.read.requester.workspace, request.origin);
-  const Millis now = SteadyNow();
-  const auto is_over = [&](const auto& entry) {
-    return now - entry.second.began_at > kLongestCheck;
-  };
-  std::unique_lock lock(mutex_);
-  if (const auto check = checks_.find(key);
-      check != checks_.end() && check->second.time == request.timing.start && !is_over(*check)) {
-    return std::max(check->second.position, appender.newest_write());
-  }
-  lock.unlock();
-  ASSIGN_OR_RETURN(const uint64_t position, appender.Barrier());
-  lock.lock();
-  if (now - swept_at_ > kLongestCheck) {
-    absl::erase_if(checks_, is_over);
-    swept_at_ = now;
-  }
-  checks_[key] = {request.timing.start, now, position};
-  return position;
+ReadRequest ReadOfSamples(std::span<const Selection> selections) {
+  ReadRequest read;
+  read.set_kind(ReadRequest::SAMPLES);
+  for (const Selection& selection : selections) *read.add_selections() = ToWire(selection);
+  return read;
 }
+
+// Those of each of `count` selections.
+absl::StatusOr<std::vector<std::string>> TakeChunks(PartitionAnswer& answer, size_t count) {
+  const std::string data = TakeData(answer);
+  ByteReader in(data);
+  std::vector<std::string> all(count);
+  for (std::string& chunks : all) {
+    for (std::string_view some = in.String(); !some.empty(); some = in.String()) chunks += some;
+  }
+  if (!in.ok() || !in.empty()) return DataLoss("a node sent samples that cannot be read");
+  return all;
+}
+
+}  // namespace
 
 absl::StatusOr<uint64_t> ClusterReader::Position() const {
   const std::lock_guard lock(mutex_);
@@ -92,10 +86,11 @@ absl::StatusOr<uint64_t> ClusterReader::Position() const {
 }
 
 absl::StatusOr<std::vector<PartitionAnswer>> ClusterReader::Ask(ReadRequest read,
-                                                                ReadBudget& budget) const {
+                                                                ReadBudget& budget,
+                                                                const Selection* only) const {
   ASSIGN_OR_RETURN(const uint64_t position, Position());
   read.set_position(position);
-  return FanOut(context_, read, budget);
+  return FanOut(context_, read, budget, only);
 }
 
 absl::StatusOr<std::vector<std::string>> ClusterReader::GatherTexts(ReadRequest read,
@@ -114,17 +109,56 @@ absl::StatusOr<std::vector<std::string>> ClusterReader::GatherTexts(ReadRequest 
 
 absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterReader::Select(const Selection& selection,
                                                                  ReadBudget& budget) const {
-  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers,
-                   Ask(ReadOf(ReadRequest::SAMPLES, selection), budget));
-  std::vector<PartitionSeries> parts;
-  for (PartitionAnswer& answer : answers) {
-    if (answer.series.set == nullptr) {
-      ASSIGN_OR_RETURN(auto set,
-                       ReadChunks(TakeData(answer), selection.min_time, selection.max_time));
-      RETURN_IF_ERROR(set->ChargeTo(budget));
-      answer.series.set = std::move(set);
+  return Select(selection, {}, budget);
+}
+
+absl::StatusOr<std::vector<RemoteChunks>> ClusterReader::FetchRemote(
+    std::span<const Selection> selections, ReadBudget& budget) const {
+  ReadRequest read = ReadOfSamples(selections);
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    if (!ServesHere(context_, partition)) read.add_partitions(partition);
+  }
+  std::vector<RemoteChunks> fetched(selections.size());
+  if (read.partitions().empty()) return fetched;
+  ASSIGN_OR_RETURN(std::vector<PartitionAnswer> answers, Ask(read, budget));
+  for (int i = 0; i < read.partitions_size(); ++i) {
+    ASSIGN_OR_RETURN(std::vector<std::string> chunks, TakeChunks(answers[i], fetched.size()));
+    for (size_t one = 0; one < fetched.size(); ++one) {
+      fetched[one].by_partition[read.partitions(i)] = std::move(chunks[one]);
     }
-    if (answer.series.set->size() > 0) parts.push_back(std::move(answer.series));
+  }
+  return fetched;
+}
+
+absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterReader::Select(const Selection& selection,
+                                                                 const RemoteChunks& fetched,
+                                                                 ReadBudget& budget) const {
+  ReadRequest read = ReadOfSamples({&selection, 1});
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    if (!fetched.by_partition.contains(partition)) read.add_partitions(partition);
+  }
+  std::vector<PartitionAnswer> answers;
+  if (!read.partitions().empty()) {
+    ASSIGN_OR_RETURN(answers, Ask(std::move(read), budget, &selection));
+  }
+  std::vector<PartitionSeries> parts;
+  const auto add_chunks = [&](std::string_view bytes) -> absl::Status {
+    if (bytes.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(auto set, ReadChunks(bytes, selection.min_time, selection.max_time));
+    RETURN_IF_ERROR(set->ChargeTo(budget));
+    parts.push_back({.set = std::move(set)});
+    return absl::OkStatus();
+  };
+  auto next = answers.begin();
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    if (fetched.by_partition.contains(partition)) {
+      RETURN_IF_ERROR(add_chunks(fetched.by_partition.at(partition)));
+    } else if (PartitionAnswer& answer = *next++; answer.series.set == nullptr) {
+      ASSIGN_OR_RETURN(const std::vector<std::string> chunks, TakeChunks(answer, 1));
+      RETURN_IF_ERROR(add_chunks(chunks.front()));
+    } else if (answer.series.set->size() > 0) {
+      parts.push_back(std::move(answer.series));
+    }
   }
   return JoinSets(std::move(parts));
 }

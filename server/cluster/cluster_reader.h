@@ -1,13 +1,13 @@
 // Reading all partitions as one source.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,24 +17,15 @@
 
 namespace tocsin::server::cluster {
 
-// The barrier of each rule group's latest check, which all queries of that check share.
-// Thread-safe.
-class CheckBarriers {
- public:
-  // As LogAppender::Barrier, for a request with an origin.
-  absl::StatusOr<uint64_t> PositionFor(const query::Request& request, LogAppender& appender);
+// One selection's samples in the partitions that this node does not serve.
+struct RemoteChunks {
+  std::map<int, std::string> by_partition;  // as in chunk_bytes.h
 
- private:
-  struct Check {
-    Millis time = 0;
-    Millis began_at = 0;
-    uint64_t position = 0;
-  };
-
-  std::mutex mutex_;
-  absl::flat_hash_map<std::pair<std::string, std::string>, Check>
-      checks_;  // by workspace and group
-  Millis swept_at_ = 0;
+  size_t bytes() const {
+    size_t total = 0;
+    for (const auto& [partition, chunks] : by_partition) total += chunks.size();
+    return total;
+  }
 };
 
 // All its reads share one position in the log, which it finds when the first needs it. So it sees
@@ -50,6 +41,12 @@ class ClusterReader final : public SeriesSource, public query::PushDown {
 
   absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
                                                     ReadBudget& budget) const override;
+  // Select in two steps, of which the first takes many selections in one call to each node.
+  absl::StatusOr<std::vector<RemoteChunks>> FetchRemote(std::span<const Selection> selections,
+                                                        ReadBudget& budget) const;
+  absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
+                                                    const RemoteChunks& fetched,
+                                                    ReadBudget& budget) const;
   absl::StatusOr<std::vector<Labels>> Series(const Selection& selection,
                                              ReadBudget& budget) const override;
   absl::StatusOr<std::vector<std::string>> LabelNames(const Selection& selection,
@@ -70,8 +67,8 @@ class ClusterReader final : public SeriesSource, public query::PushDown {
 
  private:
   absl::StatusOr<uint64_t> Position() const;
-  absl::StatusOr<std::vector<PartitionAnswer>> Ask(wire::PeerRequest::Read read,
-                                                   ReadBudget& budget) const;
+  absl::StatusOr<std::vector<PartitionAnswer>> Ask(wire::PeerRequest::Read read, ReadBudget& budget,
+                                                   const Selection* only = nullptr) const;
   // Sorted and distinct.
   absl::StatusOr<std::vector<std::string>> GatherTexts(wire::PeerRequest::Read read,
                                                        ReadBudget& budget) const;

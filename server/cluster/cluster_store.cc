@@ -70,11 +70,15 @@ absl::Status ClusterStore::Delete(std::span<const Selection> selections) {
   return context_.appender.Append(records.Take()).status();
 }
 
-std::unique_ptr<SeriesSource> ClusterStore::SourceFor(const query::Request& request) const {
-  if (request.origin.empty()) return std::make_unique<ClusterReader>(context_);
-  return std::make_unique<ClusterReader>(context_, [this, request] {
-    return check_barriers_.PositionFor(request, context_.appender);
-  });
+bool ClusterStore::IsRoutine(std::string_view workspace, std::span<const LabelledSample> samples) {
+  const AcceptedTimes times(clock_.Now(), Retention(workspace));
+  WriteBatch batch;
+  batch.Reset(hash_seed(), workspace, Dialect::kPacked);
+  for (const auto& [labels, sample, histogram] : samples) {
+    if (histogram != nullptr || !times.Contains(sample.time)) return false;
+    batch.AddSeries(labels.packed());
+  }
+  return writer_.KnowsAll(batch) && context_.appender.CheckRoom().ok();
 }
 
 std::map<int, std::shared_ptr<Store>> ClusterStore::StoresWithLimits() const {

@@ -8,6 +8,7 @@
 
 #include "base/strings.h"
 #include "query/push_down.h"
+#include "server/cluster/check_sessions.h"
 #include "server/cluster/cluster_reader.h"
 #include "server/cluster/sample_writer.h"
 #include "server/cluster/series_limiter.h"
@@ -68,7 +69,13 @@ class ClusterStore final : public SampleStore, public StoreAdmin, public query::
   }
 
   const query::PushDown* push_down() const override { return this; }
-  std::unique_ptr<SeriesSource> SourceFor(const query::Request& request) const override;
+  std::unique_ptr<SeriesSource> SourceFor(const query::Request&) const override {
+    return std::make_unique<ClusterReader>(context_);
+  }
+  std::unique_ptr<query::CheckSession> BeginCheck(
+      const query::Request& request, const query::CheckSession::Writer& write) const override {
+    return checks_.Begin(request, write);
+  }
   absl::StatusOr<std::vector<query::PartialAggregate>> AggregateParts(
       const query::PartRequest& request, ReadBudget& budget) const override {
     return ClusterReader(context_).AggregateParts(request, budget);
@@ -93,6 +100,8 @@ class ClusterStore final : public SampleStore, public StoreAdmin, public query::
   const SeriesLimiter& series_limiter() const { return series_limiter_; }
 
  private:
+  // As CheckSessions::IsRoutine.
+  bool IsRoutine(std::string_view workspace, std::span<const LabelledSample> samples);
   // This node's open partitions, each with the latest limits.
   std::map<int, std::shared_ptr<Store>> StoresWithLimits() const;
 
@@ -102,7 +111,7 @@ class ClusterStore final : public SampleStore, public StoreAdmin, public query::
   const Clock& clock_;
   SeriesLimiter series_limiter_;
   SampleWriter writer_;
-  mutable CheckBarriers check_barriers_;
+  mutable CheckSessions checks_{context_, std::bind_front(&ClusterStore::IsRoutine, this)};
   std::atomic<uint64_t> samples_written_ = 0;
   std::atomic<uint64_t> samples_refused_ = 0;
   std::atomic<uint64_t> exemplars_dropped_ = 0;

@@ -19,8 +19,9 @@ using Read = wire::PeerRequest::Read;
 // with all nodes in parallel.
 class FanOutRead {
  public:
-  FanOutRead(const ClusterContext& context, const Read& read, ReadBudget& budget)
-      : context_(context), read_(read), budget_(budget) {
+  FanOutRead(const ClusterContext& context, const Read& read, ReadBudget& budget,
+             const Selection* only)
+      : context_(context), read_(read), budget_(budget), only_(only) {
     const std::shared_ptr<const View> view = context.membership.view();
     for (int partition = 0; partition < context.partitions; ++partition) {
       if (!read.partitions().empty() && std::ranges::count(read.partitions(), partition) == 0)
@@ -139,23 +140,19 @@ class FanOutRead {
 
   absl::Status ReadOwn(const Read& read, const PartitionGroup& group) {
     PartitionAnswer& answer = wanted_.at(group.partitions.front()).answer;
-    if (read.kind() == Read::SAMPLES) {
-      // Once for all partitions, since it compiles regular expressions.
-      if (!selection_) {
-        ASSIGN_OR_RETURN(selection_, FromWire(read.selection()));
-      }
+    if (only_ != nullptr) {
       answer.series.store = group.stores.front();
-      ASSIGN_OR_RETURN(answer.series.set, answer.series.store->Select(*selection_, budget_));
+      ASSIGN_OR_RETURN(answer.series.set, answer.series.store->Select(*only_, budget_));
     } else if (read.kind() == Read::AGGREGATE) {
       ASSIGN_OR_RETURN(answer.aggregate, AggregateStores(context_.partition_engine, group.stores,
                                                          FromWire(read.aggregation()), budget_));
-      for (const query::PartialGroup& totals : answer.aggregate->groups) {
-        RETURN_IF_ERROR(budget_.Charge(sizeof(totals) + totals.bytes()));
-      }
     } else {
+      if (selections_.empty()) {
+        ASSIGN_OR_RETURN(selections_, SelectionsOf(read));
+      }
       const auto keep = [this](const wire::Piece& piece) { return Keep(piece); };
       PieceWriter out(group.partitions.front(), keep);
-      RETURN_IF_ERROR(ReadPartition(*group.stores.front(), read, budget_, out));
+      RETURN_IF_ERROR(ReadPartition(*group.stores.front(), read, selections_, budget_, out));
       RETURN_IF_ERROR(out.Finish());
     }
     for (const int partition : group.partitions) wanted_.at(partition).done = true;
@@ -181,16 +178,22 @@ class FanOutRead {
   const ClusterContext& context_;
   const Read& read_;
   ReadBudget& budget_;
+  const Selection* const only_;
   std::map<int, Wanted> wanted_;  // in a round, each belongs to one thread
-  std::optional<Selection> selection_;
+  std::vector<Selection> selections_;
   bool is_first_round_ = true;
 };
 
 }  // namespace
 
 absl::StatusOr<std::vector<PartitionAnswer>> FanOut(const ClusterContext& context, const Read& read,
-                                                    ReadBudget& budget) {
-  return FanOutRead(context, read, budget).Run();
+                                                    ReadBudget& budget, const Selection* only) {
+  return FanOutRead(context, read, budget, only).Run();
+}
+
+bool ServesHere(const ClusterContext& context, int log) {
+  const std::shared_ptr<Replica> replica = context.replicas.Find(log);
+  return replica != nullptr && replica->database() != nullptr && replica->error().ok();
 }
 
 std::vector<std::string> OwnersToAsk(const ClusterContext& context, const View& view, int log) {
@@ -200,10 +203,8 @@ std::vector<std::string> OwnersToAsk(const ClusterContext& context, const View& 
   std::ranges::sort(owners, {},
                     [&](const std::string& node) { return std::tuple(node < self, node); });
   const auto serves = [&](const std::string& node) {
-    if (node != self)
-      return view.Node(node).CopyOf(log).serving() && !context.peers.IsSuspect(node);
-    const std::shared_ptr<Replica> replica = context.replicas.Find(log);
-    return replica != nullptr && replica->database() != nullptr && replica->error().ok();
+    if (node == self) return ServesHere(context, log);
+    return view.Node(node).CopyOf(log).serving() && !context.peers.IsSuspect(node);
   };
   std::stable_partition(owners.begin(), owners.end(), serves);
   return owners;

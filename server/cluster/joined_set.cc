@@ -1,7 +1,6 @@
 #include "server/cluster/joined_set.h"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 
 #include "base/status.h"
@@ -63,8 +62,7 @@ class JoinedSet final : public SeriesSet {
   std::vector<size_t> starts_ = {0};
 };
 
-// Evaluating a query needs only Select.
-class JoinedStores final : public SeriesSource {
+class JoinedStores final : public SelectOnlySource {
  public:
   explicit JoinedStores(std::span<const std::shared_ptr<const Store>> stores) : stores_(stores) {}
 
@@ -76,22 +74,8 @@ class JoinedStores final : public SeriesSource {
     }
     return JoinSets(std::move(parts));
   }
-  absl::StatusOr<std::vector<Labels>> Series(const Selection&, ReadBudget&) const override {
-    return OnlySelects();
-  }
-  absl::StatusOr<std::vector<std::string>> LabelNames(const Selection&,
-                                                      ReadBudget&) const override {
-    return OnlySelects();
-  }
-  absl::StatusOr<std::vector<std::string>> LabelValues(std::string_view, const Selection&,
-                                                       ReadBudget&) const override {
-    return OnlySelects();
-  }
-  const query::PushDown* push_down() const override { return nullptr; }
 
  private:
-  static absl::Status OnlySelects() { return Internal("an aggregation has looked up labels"); }
-
   const std::span<const std::shared_ptr<const Store>> stores_;
 };
 
@@ -101,14 +85,24 @@ std::unique_ptr<SeriesSet> JoinSets(std::vector<PartitionSeries> parts) {
   return std::make_unique<JoinedSet>(std::move(parts));
 }
 
+absl::StatusOr<query::PartialAggregate> AggregateSource(const query::Engine& engine,
+                                                        const SeriesSource& source,
+                                                        query::PartRequest request,
+                                                        ReadBudget& budget) {
+  request.request.read.cancelled = [&budget] { return !budget.Charge(0).ok(); };
+  absl::StatusOr<query::PartialAggregate> part = engine.AggregatePart(source, request);
+  RETURN_IF_ERROR(budget.Charge(0));
+  RETURN_IF_ERROR(part.status());
+  for (const query::PartialGroup& totals : part->groups) {
+    RETURN_IF_ERROR(budget.Charge(sizeof(totals) + totals.bytes()));
+  }
+  return part;
+}
+
 absl::StatusOr<query::PartialAggregate> AggregateStores(
     const query::Engine& engine, std::span<const std::shared_ptr<const Store>> stores,
-    query::PartRequest request, ReadBudget& budget) {
-  request.request.read.cancelled = [&budget] { return !budget.Charge(0).ok(); };
-  absl::StatusOr<query::PartialAggregate> part =
-      engine.AggregatePart(JoinedStores(stores), request);
-  RETURN_IF_ERROR(budget.Charge(0));
-  return part;
+    const query::PartRequest& request, ReadBudget& budget) {
+  return AggregateSource(engine, JoinedStores(stores), request, budget);
 }
 
 }  // namespace tocsin::server::cluster

@@ -1,12 +1,14 @@
 #include "server/cluster/local_reads.h"
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/bytes.h"
 #include "base/status.h"
+#include "base/wakeup.h"
 #include "server/api/sample_scan.h"
 #include "server/cluster/chunk_bytes.h"
 #include "server/cluster/joined_set.h"
@@ -21,11 +23,21 @@ absl::Status WriteTexts(absl::StatusOr<std::vector<std::string>> texts, PieceWri
   return absl::OkStatus();
 }
 
-absl::Status WriteSamples(const Store& store, const Selection& selection, ReadBudget& budget,
-                          PieceWriter& out) {
-  ASSIGN_OR_RETURN(const auto set, store.Select(selection, budget));
-  return WriteChunks(dynamic_cast<const ChunkSet&>(*set),
-                     [&](std::string_view bytes) { return out.AddData(bytes); });
+absl::Status WriteSamples(const Store& store, std::span<const Selection> selections,
+                          ReadBudget& budget, PieceWriter& out) {
+  const auto write = [&](std::string_view bytes) {
+    if (bytes.empty()) return absl::OkStatus();
+    std::string length;
+    PutVarint(length, bytes.size());
+    RETURN_IF_ERROR(out.AddData(length));
+    return out.AddData(bytes);
+  };
+  for (const Selection& selection : selections) {
+    ASSIGN_OR_RETURN(const auto set, store.Select(selection, budget));
+    RETURN_IF_ERROR(WriteChunks(dynamic_cast<const ChunkSet&>(*set), write));
+    RETURN_IF_ERROR(out.AddData(std::string(1, '\0')));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status WriteActive(const Store& store, const wire::PeerRequest::Read& read,
@@ -46,10 +58,11 @@ absl::Status WriteActive(const Store& store, const wire::PeerRequest::Read& read
 }
 
 absl::Status WriteAnswer(const ClusterContext& context, const wire::PeerRequest::Read& read,
-                         const PartitionGroup& group, ReadBudget& budget, PieceSink send) {
+                         std::span<const Selection> selections, const PartitionGroup& group,
+                         ReadBudget& budget, PieceSink send) {
   PieceWriter out(group.partitions.front(), send);
   if (read.kind() != wire::PeerRequest::Read::AGGREGATE) {
-    RETURN_IF_ERROR(ReadPartition(*group.stores.front(), read, budget, out));
+    RETURN_IF_ERROR(ReadPartition(*group.stores.front(), read, selections, budget, out));
     return out.Finish();
   }
   ASSIGN_OR_RETURN(const query::PartialAggregate part,
@@ -61,15 +74,56 @@ absl::Status WriteAnswer(const ClusterContext& context, const wire::PeerRequest:
   return out.Finish();
 }
 
+absl::Status AnswerInBundles(const ClusterContext& context, const wire::PeerRequest::Read& read,
+                             const std::function<bool()>& abandoned, PieceSink send) {
+  if (!read.has_position()) return Unimplemented("the read names no position in the log");
+  ASSIGN_OR_RETURN(const auto ticket, context.partition_engine.Admit({.cancelled = abandoned}));
+  ASSIGN_OR_RETURN(const std::vector<Selection> selections, SelectionsOf(read));
+  // Each message costs far more than a few series do, so small pieces travel together.
+  wire::Piece bundle;
+  size_t bundle_bytes = 0;
+  const auto send_bundle = [&] {
+    bundle_bytes = 0;
+    return bundle.pieces().empty() ? absl::OkStatus() : send(std::exchange(bundle, {}));
+  };
+  const auto add = [&](const wire::Piece& piece) {
+    bundle_bytes += (*bundle.add_pieces() = piece).ByteSizeLong();
+    return bundle_bytes < (size_t{1} << 20) ? absl::OkStatus() : send_bundle();
+  };
+  absl::Status first_failure;
+  for (const PartitionGroup& group : AwaitGroups(context, read, [&] { return ticket->Check(); })) {
+    ScopedBudget budget(*ticket);
+    absl::Status status = group.status.ok()
+                              ? WriteAnswer(context, read, selections, group, budget, add)
+                              : group.status;
+    if (IsQueryError(status) || absl::IsCancelled(status)) return status;
+    first_failure.Update(status);
+  }
+  RETURN_IF_ERROR(send_bundle());
+  return first_failure;
+}
+
 }  // namespace
 
+absl::StatusOr<std::vector<Selection>> SelectionsOf(const wire::PeerRequest::Read& read) {
+  std::vector<Selection> selections;
+  for (const wire::Selection& one : read.selections()) {
+    ASSIGN_OR_RETURN(selections.emplace_back(), FromWire(one));
+  }
+  if (selections.empty()) {
+    ASSIGN_OR_RETURN(selections.emplace_back(), FromWire(read.selection()));
+  }
+  return selections;
+}
+
 absl::Status ReadPartition(const Store& store, const wire::PeerRequest::Read& read,
-                           ReadBudget& budget, PieceWriter& out) {
+                           std::span<const Selection> selections, ReadBudget& budget,
+                           PieceWriter& out) {
   using Read = wire::PeerRequest::Read;
-  ASSIGN_OR_RETURN(const Selection selection, FromWire(read.selection()));
+  const Selection& selection = selections.front();
   switch (read.kind()) {
     case Read::SAMPLES:
-      return WriteSamples(store, selection, budget, out);
+      return WriteSamples(store, selections, budget, out);
     case Read::SERIES: {
       ASSIGN_OR_RETURN(const std::vector<Labels> series, store.Series(selection, budget));
       for (const Labels& labels : series) RETURN_IF_ERROR(out.AddText(labels.packed()));
@@ -119,29 +173,27 @@ std::vector<PartitionGroup> AwaitGroups(const ClusterContext& context,
 
 absl::Status AnswerRead(const ClusterContext& context, const wire::PeerRequest::Read& read,
                         const std::function<bool()>& abandoned, PieceSink send) {
-  if (!read.has_position()) return Unimplemented("the read names no position in the log");
-  ASSIGN_OR_RETURN(const auto ticket, context.partition_engine.Admit({.cancelled = abandoned}));
-  // Each message costs far more than a few series do, so small pieces travel together.
-  wire::Piece bundle;
-  size_t bundle_bytes = 0;
-  const auto send_bundle = [&] {
-    bundle_bytes = 0;
-    return bundle.pieces().empty() ? absl::OkStatus() : send(std::exchange(bundle, {}));
+  constexpr Millis kQuickAnswer = 100;
+  const Millis began = SteadyNow();
+  std::mutex mutex;  // an aggregation's threads ask whether it is abandoned
+  bool has_sent = false;
+  const auto show_life = [&] {
+    const std::lock_guard lock(mutex);
+    if (!std::exchange(has_sent, true)) send({}).IgnoreError();  // then it is abandoned
   };
-  const auto add = [&](const wire::Piece& piece) {
-    bundle_bytes += (*bundle.add_pieces() = piece).ByteSizeLong();
-    return bundle_bytes < (size_t{1} << 20) ? absl::OkStatus() : send_bundle();
-  };
-  absl::Status first_failure;
-  for (const PartitionGroup& group : AwaitGroups(context, read, [&] { return ticket->Check(); })) {
-    ScopedBudget budget(*ticket);
-    absl::Status status =
-        group.status.ok() ? WriteAnswer(context, read, group, budget, add) : group.status;
-    if (IsQueryError(status) || absl::IsCancelled(status)) return status;
-    first_failure.Update(status);
-  }
-  RETURN_IF_ERROR(send_bundle());
-  return first_failure;
+  absl::Status status = AnswerInBundles(
+      context, read,
+      [&] {
+        if (SteadyNow() - began >= kQuickAnswer) show_life();
+        return abandoned();
+      },
+      [&](const wire::Piece& piece) {
+        const std::lock_guard lock(mutex);
+        has_sent = true;
+        return send(piece);
+      });
+  show_life();
+  return status;
 }
 
 bool IsQueryError(const absl::Status& status) {

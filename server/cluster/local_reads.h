@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "server/cluster/context.h"
@@ -23,11 +24,16 @@ std::vector<PartitionGroup> AwaitGroups(const ClusterContext& context,
                                         const wire::PeerRequest::Read& read,
                                         KeepWaiting keep_waiting);
 
+// Once for all partitions, since it compiles regular expressions.
+absl::StatusOr<std::vector<Selection>> SelectionsOf(const wire::PeerRequest::Read& read);
+
 // Answers a read of any kind but AGGREGATE from one partition's store.
 absl::Status ReadPartition(const Store& store, const wire::PeerRequest::Read& read,
-                           ReadBudget& budget, PieceWriter& out);
+                           std::span<const Selection> selections, ReadBudget& budget,
+                           PieceWriter& out);
 
-// Answers another node. A partition that fails does not keep the others from being answered.
+// Answers another node, with an empty piece first if that takes long or fails. A partition that
+// fails does not keep the others from being answered.
 absl::Status AnswerRead(const ClusterContext& context, const wire::PeerRequest::Read& read,
                         const std::function<bool()>& abandoned, PieceSink send);
 

@@ -12,6 +12,7 @@ namespace {
 
 // While so many shared records await their reply, callers gather in the next.
 constexpr int kMostInFlight = 2;
+constexpr std::chrono::milliseconds kLongestWaitForOthers{5};
 // Of one caller, so that the wait for a reply does not depend on the size of the request.
 constexpr size_t kBytesAtOnce = size_t{4} << 20;
 constexpr Millis kMeasureEvery = 500;
@@ -34,10 +35,10 @@ absl::Status LogAppender::CheckRoom() {
   return Unavailable("the log is full (--cluster.log-size), since an owner is away or behind");
 }
 
-absl::StatusOr<uint64_t> LogAppender::Append(std::vector<std::string> records) {
+absl::StatusOr<uint64_t> LogAppender::Append(std::vector<std::string> records, bool may_wait) {
   uint64_t last = 0;
   if (records.size() == 1) {
-    ASSIGN_OR_RETURN(last, AppendShared(std::move(records.front())));
+    ASSIGN_OR_RETURN(last, AppendShared(std::move(records.front()), may_wait));
   } else {
     for (auto next = records.begin(); next != records.end();) {
       std::vector<LogEntry> some;
@@ -54,20 +55,32 @@ absl::StatusOr<uint64_t> LogAppender::Append(std::vector<std::string> records) {
 }
 
 absl::StatusOr<uint64_t> LogAppender::Barrier() {
-  ASSIGN_OR_RETURN(const uint64_t number, AppendShared(""));
+  ASSIGN_OR_RETURN(const uint64_t number, AppendShared("", /*may_wait=*/false));
   return number - 1;  // what shares its record was not acknowledged before the call
 }
 
-absl::StatusOr<uint64_t> LogAppender::AppendShared(std::string record) {
+absl::StatusOr<uint64_t> LogAppender::AppendShared(std::string record, bool may_wait) {
   std::unique_lock lock(mutex_);
-  if (open_ != nullptr && open_->record.size() + record.size() <= kMaxRecordBytes) {
-    const std::shared_ptr<Group> group = open_;
-    group->record += record;
+  const bool is_first = open_ == nullptr || open_->record.size() + record.size() > kMaxRecordBytes;
+  if (is_first) {
+    if (open_ != nullptr) open_->is_due = true;
+    open_ = std::make_shared<Group>();
+  }
+  const std::shared_ptr<Group> group = open_;
+  is_first ? group->record = std::move(record) : group->record += record;
+  if (may_wait) {
+    ++group->patient;
+    expected_ = std::max(expected_, ++patient_);
+  }
+  group->is_due |= !may_wait || group->patient >= expected_;
+  may_send_.notify_all();
+  if (!is_first) {
     group->done.wait(lock, [&] { return group->number.has_value(); });
     return *group->number;
   }
-  const std::shared_ptr<Group> group = open_ = std::make_shared<Group>();
-  group->record = std::move(record);
+  if (!may_send_.wait_for(lock, kLongestWaitForOthers, [&] { return group->is_due; })) {
+    expected_ = patient_;
+  }
   // When the brokers are slow, full groups would otherwise queue for ever.
   may_send_.wait_for(lock, std::chrono::seconds(1), [this] { return in_flight_ < kMostInFlight; });
   if (open_ == group) open_ = nullptr;
@@ -79,9 +92,10 @@ absl::StatusOr<uint64_t> LogAppender::AppendShared(std::string record) {
   absl::StatusOr<uint64_t> number = Send(std::move(entries));
   lock.lock();
   --in_flight_;
+  patient_ -= group->patient;
   group->number = number;
   lock.unlock();
-  may_send_.notify_one();
+  may_send_.notify_all();
   group->done.notify_all();
   return number;
 }

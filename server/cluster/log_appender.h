@@ -30,7 +30,8 @@ class LogAppender {
 
   // Appends the records in order, perhaps joined with those of others, and returns the number of
   // the last. After an error, any of them may be in the log. There must be at least one.
-  absl::StatusOr<uint64_t> Append(std::vector<std::string> records);
+  // If it `may_wait`, and writes have lately come together, it gives others a few milliseconds.
+  absl::StatusOr<uint64_t> Append(std::vector<std::string> records, bool may_wait = false);
 
   // A position up to which the log has every write that was acknowledged before the call, by any
   // node. It takes an append, since a broker that is merely asked may no longer lead the stream.
@@ -44,11 +45,13 @@ class LogAppender {
  private:
   struct Group {
     std::string record;
+    int patient = 0;  // callers that may wait
+    bool is_due = false;
     std::optional<absl::StatusOr<uint64_t>> number;
     std::condition_variable done;
   };
 
-  absl::StatusOr<uint64_t> AppendShared(std::string record);
+  absl::StatusOr<uint64_t> AppendShared(std::string record, bool may_wait);
   absl::StatusOr<uint64_t> Send(std::vector<LogEntry> entries);
 
   Logs& logs_;
@@ -66,6 +69,8 @@ class LogAppender {
   std::condition_variable may_send_;
   std::shared_ptr<Group> open_;  // not sent yet
   int in_flight_ = 0;
+  int patient_ = 0;   // in all groups
+  int expected_ = 0;  // how many of those have lately come together
 };
 
 }  // namespace tocsin::server::cluster

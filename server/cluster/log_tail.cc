@@ -68,6 +68,7 @@ absl::Status LogTail::Receive() {
     DropOld(now);
     lock.unlock();
     received_.notify_all();
+    backlog_.DropIdle();
   }
   return Unavailable("the node is stopping");
 }

@@ -9,21 +9,19 @@
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <vector>
 
 #include "base/wakeup.h"
+#include "server/cluster/log_backlog.h"
 #include "server/cluster/logs.h"
 
 namespace tocsin::server::cluster {
-
-using SharedRecords = std::vector<std::shared_ptr<const StreamRecord>>;
 
 // Keeps a few seconds of records. Has a thread from construction to destruction. Thread-safe.
 class LogTail {
  public:
   struct Stretch {
     SharedRecords records;
-    bool too_old = false;  // the first that was asked for must be read from the brokers
+    bool too_old = false;  // the first that was asked for is only in the backlog
   };
 
   // `logs` must outlive it.
@@ -32,6 +30,7 @@ class LogTail {
   ~LogTail();
 
   int log() const { return log_; }
+  LogBacklog& backlog() { return backlog_; }
 
   // Counts from 1, and goes up whenever the brokers were out of reach, since they may have lost
   // records meanwhile. An error while they are.
@@ -54,6 +53,7 @@ class LogTail {
 
   Logs& logs_;
   const int log_;
+  LogBacklog backlog_{logs_, log_};
   Wakeup wakeup_;
 
   mutable std::mutex mutex_;

@@ -17,9 +17,9 @@
 namespace tocsin::server::cluster {
 namespace {
 
-// A pull ends after a second or 2 MiB, with a status that shows that the consumer lives. The bytes
+// A pull ends after a second or 1 MiB, with a status that shows that the consumer lives. The bytes
 // bound what a backlog can put between a lease's renewal and its reply.
-constexpr std::string_view kPull = R"({"batch":1000000,"max_bytes":2097152,"expires":1000000000})";
+constexpr std::string_view kPull = R"({"batch":1000000,"max_bytes":1048576,"expires":1000000000})";
 // One that ends exactly at its bytes has no status, so the first silence only leads to another.
 constexpr Millis kLongestSilence = 1300;
 constexpr Millis kCreateTimeout = kSecond;

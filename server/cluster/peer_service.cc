@@ -62,7 +62,7 @@ absl::StatusOr<Admitted> PeerService::Admit(std::string_view /*operation*/,
 
 absl::Status PeerService::Ask(const Call& call, const wire::PeerRequest& peer_request,
                               const Sink<wire::Piece>& send) {
-  RETURN_IF_ERROR(send({}));
+  if (!peer_request.has_read()) RETURN_IF_ERROR(send({}));
   switch (peer_request.kind_case()) {
     case wire::PeerRequest::kRead:
       return AnswerRead(cluster_.context(), peer_request.read(), call.abandoned, send);

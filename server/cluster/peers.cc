@@ -90,7 +90,7 @@ absl::Status Peers::Ask(const std::string& node, const wire::PeerRequest& peer_r
   const std::shared_ptr<grpc::Channel> channel = ChannelTo(node, known.heartbeat);
   PeerCall call(*channel, known.heartbeat.secret(), peer_request, watch);
   for (wire::Piece piece; call.Read(piece);) {
-    if (std::exchange(alive, true)) call.GiveUp(own = take(piece));
+    if (std::exchange(alive, true) || piece.ByteSizeLong() > 0) call.GiveUp(own = take(piece));
   }
   absl::Status status = call.Finish();
   RETURN_IF_ERROR(own);

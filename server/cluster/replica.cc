@@ -80,10 +80,7 @@ void Replica::Follow() {
       status.ok() ? LogInfo("following the log of {} again", setup_.name)
                   : LogWarning("cannot follow the log of {}: {}", setup_.name, Message(status));
     }
-    if (!status.ok()) {
-      checked_epoch_ = 0;
-      reader_.reset();
-    }
+    if (!status.ok()) checked_epoch_ = 0;
     if (absl::IsAborted(status)) CloseDatabase();
     const std::lock_guard lock(mutex_);
     error_ = status;
@@ -92,7 +89,6 @@ void Replica::Follow() {
     progressed_.notify_all();
     pause = stepped.value_or(kPauseAfterError);
   }
-  reader_.reset();
   if (database_ != nullptr) StorePosition().IgnoreError();  // then more is applied again next time
   CloseDatabase();
 }
@@ -106,13 +102,9 @@ absl::StatusOr<Millis> Replica::Step() {
   std::unique_lock lock(apply_mutex_);
   ASSIGN_OR_RETURN(const bool behind, ApplyFromTail());
   lock.unlock();
-  if (behind) {
-    RETURN_IF_ERROR(ApplyFromBrokers());
-  } else {
-    reader_.reset();
-  }
+  if (behind) RETURN_IF_ERROR(ApplyFromBacklog(epoch));
   if (SteadyNow() - position_stored_at_ >= kStorePositionEvery) RETURN_IF_ERROR(StorePosition());
-  if (behind) return 0;
+  if (behind) return applied_ != before ? 0 : 10;
   if (applied_ < catch_up_to_) return tail_.Await(applied_ + 1, kAwaitSlice) ? 1 : 0;
   return applied_ != before ? kBusyPause : kIdlePause;
 }
@@ -175,7 +167,6 @@ absl::Status Replica::UnlessClosing() const {
 
 absl::Status Replica::CheckHistory(uint64_t epoch) {
   checked_epoch_ = 0;
-  reader_.reset();
   const std::lock_guard lock(apply_mutex_);
   ASSIGN_OR_RETURN(const LogExtent extent, logs_.Extent(tail_.log()));
   const auto [record, mark, mark_hash] = given_;
@@ -202,25 +193,13 @@ absl::Status Replica::CheckHistory(uint64_t epoch) {
   return absl::OkStatus();
 }
 
-absl::Status Replica::ApplyFromBrokers() {
-  constexpr size_t kBytesAtOnce = size_t{2} << 20;
-  constexpr size_t kRecordsAtOnce = 4096;
-  if (reader_ == nullptr) {
-    ASSIGN_OR_RETURN(reader_, logs_.OpenReader(tail_.log(), applied_ + 1));
-  }
-  SharedRecords records;
-  for (size_t bytes = 0; bytes < kBytesAtOnce && records.size() < kRecordsAtOnce;) {
-    absl::StatusOr<std::optional<StreamRecord>> next = reader_->Next(records.empty() ? 2000 : 2);
-    // Opening it again copies a checkpoint.
-    if (absl::IsNotFound(next.status())) return Aborted("{}", Message(next.status()));
-    RETURN_IF_ERROR(next.status());
-    if (!next->has_value()) break;
-    bytes += (*next)->data.size();
-    records.push_back(std::make_shared<const StreamRecord>(**std::move(next)));
-  }
-  if (records.empty()) return Unavailable("its broker does not deliver record {}", applied_ + 1);
+absl::Status Replica::ApplyFromBacklog(uint64_t epoch) {
+  const absl::StatusOr<SharedRecords> records = tail_.backlog().Read(applied_ + 1, epoch);
+  // Opening it again copies a checkpoint.
+  if (absl::IsNotFound(records.status())) return Aborted("{}", Message(records.status()));
+  RETURN_IF_ERROR(records.status());
   const std::lock_guard lock(apply_mutex_);
-  return Apply(records);
+  return Apply(*records);
 }
 
 absl::StatusOr<bool> Replica::ApplyFromTail() {

@@ -105,8 +105,7 @@ class Replica {
   absl::Status UnlessClosing() const;
   // DataLoss unless the log still holds what was applied.
   absl::Status CheckHistory(uint64_t epoch);
-  // For records that are older than the tail's.
-  absl::Status ApplyFromBrokers();
+  absl::Status ApplyFromBacklog(uint64_t epoch);
   // These two need `apply_mutex_`. The first returns whether the tail is too far ahead.
   absl::StatusOr<bool> ApplyFromTail();
   absl::Status Apply(const SharedRecords& records);
@@ -121,7 +120,6 @@ class Replica {
   Wakeup wakeup_;
 
   // Only the thread uses these.
-  std::unique_ptr<StreamReader> reader_;
   uint64_t catch_up_to_ = 0;
   Millis position_stored_at_ = 0;
 

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -164,7 +165,9 @@ class BatchWrite {
   absl::Status Append() {
     std::vector<std::string> records = records_.Take();
     if (records.empty()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const uint64_t last, context_.appender.Append(std::move(records)));
+    ASSIGN_OR_RETURN(
+        const uint64_t last,
+        context_.appender.Append(std::move(records), batch_.OriginOf(0) == SeriesOrigin::kSender));
     if (last > dictionary_.id().last_record) return Aborted("the dictionary has ended");
     dictionary_.NoteDefined(std::exchange(defined_, {}));
     return absl::OkStatus();
@@ -210,6 +213,11 @@ std::shared_ptr<WriterDictionary> SampleWriter::CurrentDictionary() {
     dictionary_ = std::move(next);
   }
   return dictionary_;
+}
+
+bool SampleWriter::KnowsAll(const WriteBatch& batch) {
+  return std::ranges::all_of(CurrentDictionary()->Find(batch.entries()),
+                             [](const std::optional<Reference>& one) { return one.has_value(); });
 }
 
 absl::StatusOr<SampleWriter::Outcome> SampleWriter::Write(const WriteBatch& batch,

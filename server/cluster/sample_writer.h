@@ -31,6 +31,8 @@ class SampleWriter {
   uint64_t hash_seed() const { return hash_seed_; }
   absl::StatusOr<Outcome> Write(const WriteBatch& batch, LabelResolver resolve,
                                 const AcceptedTimes& times, bool with_exemplars);
+  // Whether no series of the batch would have to be checked.
+  bool KnowsAll(const WriteBatch& batch);
 
  private:
   std::shared_ptr<WriterDictionary> CurrentDictionary();

@@ -63,28 +63,69 @@ TEST_F(FanOutTest, ReadsEveryAcknowledgedWriteLocallyAndFromAPeer) {
   EXPECT_THAT(store_.LabelNames({}, budget).value(), testing::ElementsAre("__name__", "n"));
 }
 
-TEST_F(FanOutTest, AQueryAndACheckOfAGroupEachTakeOneBarrier) {
+TEST_F(FanOutTest, AQueryTakesOneBarrier) {
   LetAnswer("a");
   const auto barriers = [&] { return nats_.With([](auto& stream) { return stream.barriers; }); };
   const auto value = [&](std::string_view text, const query::Request& request) {
     return c_.engine.Query(store_, text, request).value().series.at(0).value();
   };
-  query::Request request = {.timing = query::Timing::Instant(kDay)};
+  const query::Request request = {.timing = query::Timing::Instant(kDay)};
   EXPECT_EQ(value("sum(up) + count(up + up)", request), 3 * kSeries);
   EXPECT_EQ(barriers(), 1);
+}
 
-  request.origin = "group";
-  EXPECT_EQ(value("count(up)", request), kSeries);
-  const LabelledSample recorded = {Labels{{"__name__", "recorded"}}, {kDay, 7}};
-  ASSERT_OK(store_.Write(kDefaultWorkspace, {&recorded, 1}));
-  EXPECT_EQ(value("recorded", request), 7);
-  EXPECT_EQ(barriers(), 2);
+TEST_F(FanOutTest, ACheckCallsOthersOnlyWhereARuleReadsWhatAnEarlierOneWrote) {
+  int calls = 0;
+  c_.peers.handlers["a"] = [&](const wire::PeerRequest& request, PieceSink send) {
+    ++calls;
+    return Answer(request, send);
+  };
+  int writes = 0;
+  bool writes_fail = false;
+  const auto write = [&](std::string_view workspace,
+                         std::span<const LabelledSample> samples) -> absl::StatusOr<WriteResult> {
+    ++writes;
+    if (writes_fail) return Unavailable("no broker");
+    return store_.Write(workspace, samples);
+  };
+  const auto check = [&](Millis time) -> absl::Status {
+    calls = writes = 0;
+    const query::Request request = {.timing = query::Timing::Instant(time), .origin = "group"};
+    const auto session = store_.BeginCheck(request, write);
+    const auto expect = [&](std::string_view text, double value) -> absl::Status {
+      ASSIGN_OR_RETURN(const query::Result result,
+                       c_.engine.Query(session->source(), text, request));
+      EXPECT_EQ(result.series.at(0).value(), value) << text;
+      return absl::OkStatus();
+    };
+    const auto value = static_cast<double>(time);
+    const auto record = [&](const char* name) {
+      const LabelledSample sample = {Labels{{"__name__", name}}, {time, value}};
+      return session->Write(kDefaultWorkspace, {&sample, 1}).status();
+    };
+    // Through another node, just before.
+    const LabelledSample other = {Labels{{"__name__", "other"}}, {time, value}};
+    RETURN_IF_ERROR(ClusterStore(b_.context, {}, b_.clock).Write("default", {&other, 1}).status());
+    absl::Status status = expect("count(up) + (sum(x) * 0 or vector(0))", kSeries);
+    status.Update(expect("other", value));
+    status.Update(record("x"));
+    status.Update(record("y"));
+    status.Update(expect("sum(x)", value));
+    status.Update(expect(R"({__name__=~"y|z"})", value));
+    status.Update(session->Finish());
+    return status;
+  };
+  ASSERT_OK(check(kDay));
+  ASSERT_OK(check(kDay + 1));
+  EXPECT_EQ(calls, 3);
+  EXPECT_EQ(writes, 1);
+  EXPECT_EQ(nats_.With([](auto& stream) { return stream.barriers; }), 2);
 
-  // The next check sees what came through another node.
-  const LabelledSample other = {Labels{{"__name__", "other"}}, {kDay, 8}};
-  ASSERT_OK(ClusterStore(b_.context, {}, b_.clock).Write(kDefaultWorkspace, {&other, 1}));
-  request.timing = query::Timing::Instant(kDay + 1);
-  EXPECT_EQ(value("other", request), 8);
+  writes_fail = true;
+  EXPECT_THAT(check(kDay + 2), FailsWith("the output of earlier rules is not stored: no broker"));
+  writes_fail = false;
+  ASSERT_OK(check(kDay + 3));
+  EXPECT_EQ(writes, 2);
 }
 
 TEST_F(FanOutTest, SendsLabelsOnlyUntilARecordWithThemIsAcknowledged) {

@@ -130,6 +130,15 @@ TEST_F(LogFollowingTest, ReadsTheRecordsThatTookThePlaceOfLostBarriers) {
   EXPECT_EQ(TextOnceCaughtUp(), "abc");
 }
 
+TEST_F(LogFollowingTest, ReplicasThatAreBehindShareWhatOneHasFetched) {
+  Append("abc");
+  LogBacklog backlog(logs_, kSampleLog);
+  const SharedRecords first = backlog.Read(1, /*epoch=*/1).value();
+  ASSERT_EQ(first.size(), 3U);
+  EXPECT_THAT(backlog.Read(2, 1).value(), testing::ElementsAre(first[1], first[2]));
+  EXPECT_NE(backlog.Read(2, /*epoch=*/2).value().front(), first[1]);
+}
+
 TEST_F(LogFollowingTest, FinishesTheOldLogOnceAndThenFollowsTheNewFromItsStart) {
   ASSERT_OK(TextDatabase(folder_).Apply({1, "0"}));
   ASSERT_OK(WriteFileDurably(folder_.string() + ".position", "7 5 123\n"));
