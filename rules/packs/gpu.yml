@@ -41,16 +41,23 @@ rules:
   # ---- Readings: every exporter's spelling of a card becomes (cluster, node, uuid). ----
   # Joining labels with ";" and then matching ";*([^;]*).*" picks the first that is not empty.
 
+  # Most series pass through this first rule, which is much cheaper for having no `or`.
   - record: gpu:reading
     help: A field of a GPU exporter, without blank values and without the pod, so that it outlasts jobs.
     expr: |
       max by (cluster, node, uuid, GPU_I_ID, field, xid) (
+        label_replace(label_join(label_replace(label_join(label_replace(
+          {__name__=~"DCGM_FI_DEV_(GPU_UTIL(_RATIO)?|MEM_COPY_UTIL|MEMORY_UTIL_RATIO|FB_(USED|FREE|USED_PERCENT|USED_RATIO)|POWER_USAGE|BOARD_POWER_WATTS|(GPU|MEMORY)_TEMP(_CELSIUS)?|SLOWDOWN_TEMP|GPU_TEMP_SLOWDOWN_CELSIUS|GPU_THERMAL_THROTTLE_SECONDS_TOTAL|XID_ERRORS?|ROW_REMAP_(FAILURE|FAILED|PENDING|(UN)?CORRECTABLE_TOTAL)|(UN)?CORRECTABLE_REMAPPED_ROWS|ECC_[SD]BE_VOL_TOTAL|PCIE_REPLAY_(COUNTER|TOTAL)|NVLINK_((CRC_FLIT|RECOVERY)_ERROR(_COUNT)?|CRC_ERROR|RECOVERY)_TOTAL|CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS)|DCGM_FI_PROF_((GR_ENGINE|SM|DRAM|PIPE_TENSOR)_ACTIVE|(GR_ENGINE|SM|DRAM|TENSOR)_UTIL_RATIO)|DCGM_EXP_(GPU_HEALTH_STATUS|XID_ERRORS_(COUNT|TOTAL))"}
+            < 2147483632,
+          "field", "$1", "__name__", "DCGM_(?:FI_DEV|FI_PROF|EXP)_(.+)"),
+          "node", ";", "node", "kubernetes_node", "hostname", "Hostname", "NodeName", "host", "InstanceId", "instance"),
+          "node", "$1", "node", ";*([^;]*).*"),
+          "uuid", ";", "UUID", "gpu_uuid", "uuid", "gpu", "index"),
+          "uuid", "$1", "uuid", ";*([^;]*).*"))
+  - record: gpu:reading
+    expr: |
+      max by (cluster, node, uuid, GPU_I_ID, field, xid) (
         label_replace(label_join(label_replace(label_join(
-            label_replace(
-              {__name__=~"DCGM_FI_DEV_(GPU_UTIL(_RATIO)?|MEM_COPY_UTIL|MEMORY_UTIL_RATIO|FB_(USED|FREE|USED_PERCENT|USED_RATIO)|POWER_USAGE|BOARD_POWER_WATTS|(GPU|MEMORY)_TEMP(_CELSIUS)?|SLOWDOWN_TEMP|GPU_TEMP_SLOWDOWN_CELSIUS|GPU_THERMAL_THROTTLE_SECONDS_TOTAL|XID_ERRORS?|ROW_REMAP_(FAILURE|FAILED|PENDING|(UN)?CORRECTABLE_TOTAL)|(UN)?CORRECTABLE_REMAPPED_ROWS|ECC_[SD]BE_VOL_TOTAL|PCIE_REPLAY_(COUNTER|TOTAL)|NVLINK_((CRC_FLIT|RECOVERY)_ERROR(_COUNT)?|CRC_ERROR|RECOVERY)_TOTAL|CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS)|DCGM_FI_PROF_((GR_ENGINE|SM|DRAM|PIPE_TENSOR)_ACTIVE|(GR_ENGINE|SM|DRAM|TENSOR)_UTIL_RATIO)|DCGM_EXP_(GPU_HEALTH_STATUS|XID_ERRORS_(COUNT|TOTAL))"}
-                < 2147483632,
-              "field", "$1", "__name__", "DCGM_(?:FI_DEV|FI_PROF|EXP)_(.+)")
-          or
             # Real values of these pass DCGM's 32-bit marker for "blank".
             label_replace(
               {__name__=~"DCGM_FI_PROF_(PCIE|NVLINK)_[RT]X_BYTES|DCGM_FI_DEV_(THERMAL_VIOLATION|FB_(USED|FREE)_BYTES)"} < 140737488355328,
@@ -100,9 +107,12 @@ rules:
           ) (
             nvidia_smi_gpu_info
             or on (cluster, node, instance, uuid, UUID, gpu)
-            {__name__=~"DCGM_FI_DEV_(GPU_UTIL(_RATIO)?|GPU_TEMP(_CELSIUS)?|FB_USED(_BYTES)?)|nvidia_smi_(utilization_gpu|memory_used|temperature_gpu|power_draw)(_ratio|_bytes|_watts)?"}
+            {__name__=~"nvidia_smi_(utilization_gpu|memory_used|temperature_gpu|power_draw)(_ratio|_bytes|_watts)?"}
             or
-            {__name__=~"DCGM_(FI|EXP)_.+", gpu!="", gpu_uuid=""}
+            {__name__=~"DCGM_FI_DEV_(GPU_UTIL(_RATIO)?|GPU_TEMP(_CELSIUS)?|FB_USED(_BYTES)?)", gpu=""}
+            or
+            # Those left out are sent by default, and would only take time: the pack reads none of them.
+            {__name__=~"DCGM_(FI|EXP)_.+", __name__!~".+_CLOCK|.+_ENERGY_.+|.+_LICENSE_.+", gpu!="", gpu_uuid=""}
           ),
           "relayed_pod", "", "exported_pod", "pod_name"),
           "node", ";", "node", "kubernetes_node", "hostname", "Hostname", "NodeName", "host", "InstanceId", "instance"),
