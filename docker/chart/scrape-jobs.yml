@@ -34,10 +34,59 @@ vllm:
         action: keep
       - *running
       - *node
-      - {source_labels: [__meta_kubernetes_namespace], target_label: namespace}
-      - {source_labels: [__meta_kubernetes_pod_name], target_label: pod}
-      - {source_labels: [__meta_kubernetes_pod_container_name], target_label: container}
+      - &namespace {source_labels: [__meta_kubernetes_namespace], target_label: namespace}
+      - &pod {source_labels: [__meta_kubernetes_pod_name], target_label: pod}
+      - &container {source_labels: [__meta_kubernetes_pod_container_name], target_label: container}
       - {target_label: job, replacement: vllm}
+
+sglang:
+  - job_name: tocsin/sglang
+    kubernetes_sd_configs: *pods
+    relabel_configs:
+      - source_labels: [__meta_kubernetes_pod_container_name, __meta_kubernetes_pod_container_image]
+        regex: sglang;.*|.*;(.*/)?sglang([:@][^/]*)?
+        action: keep
+      - {source_labels: [__meta_kubernetes_pod_container_port_number], regex: "30000|8000", action: keep}
+      - *running
+      - *node
+      - *namespace
+      - *pod
+      - *container
+      - {target_label: job, replacement: sglang}
+
+triton:
+  - job_name: tocsin/triton
+    kubernetes_sd_configs: *pods
+    relabel_configs:
+      - source_labels: [__meta_kubernetes_pod_container_name, __meta_kubernetes_pod_container_image]
+        regex: triton(-?server|-inference-server)?;.*|.*;(.*/)?tritonserver[^/]*
+        action: keep
+      - source_labels: [__meta_kubernetes_pod_container_port_name, __meta_kubernetes_pod_container_port_number]
+        regex: metrics;.*|.*;8002
+        action: keep
+      - *running
+      - *node
+      - *namespace
+      - *pod
+      - *container
+      - {target_label: job, replacement: triton}
+
+# trtllm-serve, whose /metrics is JSON. Behind Triton, the job above has it.
+tensorrtLlm:
+  - job_name: tocsin/tensorrt-llm
+    kubernetes_sd_configs: *pods
+    metrics_path: /prometheus/metrics
+    relabel_configs:
+      - source_labels: [__meta_kubernetes_pod_container_name, __meta_kubernetes_pod_container_image]
+        regex: trtllm-serve;.*|.*;(.*/)?tensorrt-llm/release[^/]*
+        action: keep
+      - {source_labels: [__meta_kubernetes_pod_container_port_number], regex: "8000", action: keep}
+      - *running
+      - *node
+      - *namespace
+      - *pod
+      - *container
+      - {target_label: job, replacement: tensorrt-llm}
 
 kubeStateMetrics:
   - job_name: tocsin/kube-state-metrics

@@ -33,6 +33,9 @@ scrape:
   interval: 30s
   dcgmExporter: true
   vllm: true
+  sglang: true
+  triton: true
+  tensorrtLlm: true
   kubelet: true
   kubeStateMetrics: true
   nodeExporter: true

@@ -108,11 +108,19 @@ def add_gpu_node(api: ApiServer, serve) -> Exporter:
     container["name"] = "vllm"
     container["ports"].append({"name": "zmq-port", "containerPort": 55555})
     api.apply(engine, pod("web", serve("10.99.2.5", 8000, {}).address, "ml", "http"))
+    for host, port, path, image in [
+        ("10.99.2.6", 30000, "/metrics", "lmsysorg/sglang:v0.5.0"),
+        ("10.99.2.7", 8002, "/metrics", "nvcr.io/nvidia/tritonserver:25.01-vllm-python-py3"),
+        ("10.99.2.8", 8000, "/prometheus/metrics", "nvcr.io/nvidia/tensorrt-llm/release:1.1.0"),
+    ]:
+        engine = pod(f"engine-{port}", serve(host, port, {path: ""}).address, "ml", "http")
+        engine["spec"]["containers"][0]["image"] = image
+        api.apply(engine)
     return kubelet
 
 
 def check_the_defaults(server, release: Release, kubelet: Exporter) -> None:
-    wait_until(lambda: server.values("up") == [1] * 7, "the built-in jobs")
+    wait_until(lambda: server.values("up") == [1] * 10, "the built-in jobs")
     assert scraped(server) == [
         ("tocsin/cadvisor", "https://10.99.1.1:10250/metrics/cadvisor"),
         ("tocsin/dcgm-exporter", "http://10.99.2.1:9400/metrics"),
@@ -120,6 +128,9 @@ def check_the_defaults(server, release: Release, kubelet: Exporter) -> None:
         ("tocsin/kube-state-metrics", "http://10.99.2.3:8080/metrics"),
         ("tocsin/kubelet", "https://10.99.1.1:10250/metrics"),
         ("tocsin/node-exporter", "http://10.99.1.1:9100/metrics"),
+        ("tocsin/sglang", "http://10.99.2.6:30000/metrics"),
+        ("tocsin/tensorrt-llm", "http://10.99.2.8:8000/prometheus/metrics"),
+        ("tocsin/triton", "http://10.99.2.7:8002/metrics"),
         ("tocsin/vllm", "http://10.99.2.4:8000/metrics"),
     ]
     assert server.values('vllm:num_requests_running{namespace="ml", pod="qwen"}') == [3]
