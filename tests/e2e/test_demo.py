@@ -77,6 +77,16 @@ def test_its_data_is_in_a_scratch_folder_that_goes_when_it_stops(demo):
     assert not folder.exists()
 
 
+def test_it_can_be_stopped_while_it_makes_its_history(tmp_path):
+    addresses = ["--web.listen-address=127.0.0.1:0", "--grpc.listen-address=127.0.0.1:0"]
+    command = [tocsin_binary(), "serve", "--demo", *addresses]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={"TMPDIR": str(tmp_path)}) as demo:
+        assert any("is starting" in line for line in demo.stderr)
+        demo.terminate()
+        assert "this is a demo" not in demo.stderr.read()
+    assert demo.returncode == 0 and not list(tmp_path.iterdir())
+
+
 def test_it_refuses_a_real_data_folder_and_an_ordinary_server_has_no_inbox(tocsin):
     command = [tocsin_binary(), "serve", "--demo", f"--storage.tsdb.path={tocsin.data}"]
     addresses = ["--web.listen-address=127.0.0.1:0", "--grpc.listen-address=127.0.0.1:0"]
