@@ -206,6 +206,7 @@ absl::Status Cluster::UpdateStatsReport() {
   stats_report.set_disk_bytes(static_cast<int64_t>(stats.disk_bytes));
   stats_report.set_series_bytes(stats.series_bytes);
   store_->series_limiter().Report(stats_report);
+  replicas_->ReportNearlyFull(stats_report);
   const absl::MutexLock lock(&mutex_);
   stats_report_ = std::move(stats_report);
   return absl::OkStatus();

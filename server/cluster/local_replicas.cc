@@ -160,6 +160,15 @@ bool LocalReplicas::IsDeleting(int partition) const {
   return database != nullptr && PartitionDatabase::DeletionsOf(*database).IsPending();
 }
 
+void LocalReplicas::ReportNearlyFull(wire::Heartbeat& heartbeat) const {
+  for (const auto& [partition, store] : OpenStores()) {
+    // A store refuses writes at twice the size of a seal.
+    if (IsDeleting(partition) && store->Stats().head_bytes >= options_.seal_bytes / 2 * 3) {
+      (*heartbeat.mutable_copies())[partition].set_nearly_full(true);
+    }
+  }
+}
+
 absl::Status LocalReplicas::AwaitDeletions(uint64_t record, KeepWaiting keep_waiting) const {
   absl::Status damage;
   for (const auto& [log, replica] : All()) {

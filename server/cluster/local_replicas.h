@@ -38,6 +38,8 @@ class LocalReplicas {
                      KeepWaiting keep_waiting) const;
   // Whether the partition is busy with a deletion.
   bool IsDeleting(int partition) const;
+  // Marks the copies that cannot seal because of that, and will soon take no more samples.
+  void ReportNearlyFull(wire::Heartbeat& heartbeat) const;
   // Waits until those that serve have done the deletions up to `record`.
   absl::Status AwaitDeletions(uint64_t record, KeepWaiting keep_waiting) const;
 

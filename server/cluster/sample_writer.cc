@@ -226,6 +226,9 @@ absl::StatusOr<SampleWriter::Outcome> SampleWriter::Write(const WriteBatch& batc
                                                           bool with_exemplars) {
   constexpr int kTries = 3;
   RETURN_IF_ERROR(context_.appender.CheckRoom());
+  if (context_.membership.view()->IsHeldUpByDeletion()) {
+    return Unavailable("samples in memory are waiting for a deletion to end; try again shortly");
+  }
   const SampleAdmission samples(batch, times);
   for (int i = 0; i < kTries; ++i) {
     const std::shared_ptr<WriterDictionary> dictionary = CurrentDictionary();

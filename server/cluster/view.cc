@@ -55,4 +55,17 @@ bool View::IsFilling() const {
   return false;
 }
 
+bool View::IsHeldUpByDeletion() const {
+  for (int partition = 0; partition < layout.partitions_size(); ++partition) {
+    int full = 0;
+    int with_room = 0;
+    for (const wire::Layout::Owner& owner : layout.partitions(partition).owners()) {
+      const wire::Heartbeat::Copy& copy = Node(owner.node()).CopyOf(partition);
+      if (copy.serving()) ++(copy.nearly_full() ? full : with_room);
+    }
+    if (full > 0 && with_room == 0) return true;
+  }
+  return false;
+}
+
 }  // namespace tocsin::server::cluster

@@ -39,6 +39,8 @@ struct View {
   bool HasOwners() const;
   // Whether an owner that is up does not serve its partition yet.
   bool IsFilling() const;
+  // Whether some partition would soon stop answering if more samples came.
+  bool IsHeldUpByDeletion() const;
 };
 
 }  // namespace tocsin::server::cluster

@@ -2,6 +2,7 @@
 
 #include "server/cluster/cluster_store.h"
 #include "server/cluster/local_reads.h"
+#include "server/cluster/record_builder.h"
 #include "tests/server/cluster/test_node.h"
 
 namespace tocsin::server::cluster {
@@ -161,6 +162,55 @@ TEST_F(FanOutTest, AFullLogRefusesSamplesButNoBarrier) {
   LogAppender small(c_.logs, 10);
   EXPECT_THAT(small.CheckRoom(), FailsWith("the log is full"));
   EXPECT_OK(small.Barrier());
+}
+
+TEST_F(FanOutTest, WritesWaitWhileADeletionLeavesNoOwnerWithRoom) {
+  AddOwner("b");
+  const auto report = [this](TestNode& node, bool serving, bool nearly_full) {
+    wire::Heartbeat::Copy& copy = (*node.heartbeat.mutable_copies())[1];
+    copy.set_serving(serving);
+    copy.set_nearly_full(nearly_full);
+    node.Renew(false, 1);
+    c_.Renew(false, 1);
+    const std::vector<LabelledSample> samples = {{Labels{{"__name__", "up"}}, {kDay, 1}}};
+    return store_.Write(kDefaultWorkspace, samples).status();
+  };
+  EXPECT_OK(report(b_, true, false));
+  EXPECT_OK(report(a_, true, true));
+  EXPECT_THAT(report(b_, true, true), FailsWith("waiting for a deletion"));
+  EXPECT_THAT(report(b_, false, false), FailsWith("waiting for a deletion"));
+  LetAnswer("a");
+  EXPECT_EQ(CountSeries(store_).value(), kSeries + 1);
+  EXPECT_OK(report(a_, true, false));
+}
+
+TEST_F(FanOutTest, ACopyIsNearlyFullOnlyDuringADeletion) {
+  const ScratchFolder scratch;
+  const DataFolder folder = OpenDataFolder(scratch.path() / "data").value();
+  const Identity identity = Identity::Open(folder.cluster, "a").value();
+  // Its first write fills it.
+  LocalReplicas small(a_.logs, a_.appender, a_.peers, *a_.membership, folder, {.seal_bytes = 16},
+                      a_.clock);
+  ASSERT_OK(small.Follow(*a_.membership->view()));
+  WaitFor([&] { return small.Find(0)->database() != nullptr; });
+  const auto is_nearly_full = [&] {
+    wire::Heartbeat heartbeat;
+    small.ReportNearlyFull(heartbeat);
+    return (*heartbeat.mutable_copies())[0].nearly_full();
+  };
+  EXPECT_FALSE(is_nearly_full());
+
+  // The store does one deletion at a time, so this one holds up that of the log.
+  const std::shared_ptr<Store> store = small.OpenStores().at(0);
+  EXPECT_OK(store->DeleteWithCutoff({}, [&] {
+    RecordBuilder records("", 2);
+    records.AddDeletion({});
+    EXPECT_OK(c_.appender.Append(records.Take()));
+    WaitFor([&] { return small.IsDeleting(0); });
+    EXPECT_TRUE(is_nearly_full());
+    return absl::OkStatus();
+  }));
+  WaitFor([&] { return !is_nearly_full(); });
 }
 
 TEST_F(FanOutTest, PushesAnAggregationDown) {
