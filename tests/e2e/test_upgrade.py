@@ -20,6 +20,11 @@ def test_a_backup_of_the_last_release_is_restored_and_read_whole(tmp_path):
     assert run.returncode == 0 and "format tocsin 2" in run.stdout and "tokens" in run.stdout, run.stdout
 
 
+def test_a_cluster_of_the_last_release_is_upgraded_with_its_brokers(tmp_path):
+    run = run_script("check-upgrade", ROOT / "tests/e2e/formats/2-cluster.tar.xz", "--cluster", scratch=tmp_path)
+    assert run.returncode == 0 and "a cluster of 0.2.0 on NATS 2.9.10: read" in run.stdout, run.stdout
+
+
 def test_todays_folder_is_read_whole_after_a_kill_and_after_a_clean_stop(tmp_path):
     run = run_script("check-upgrade", tocsin_binary(), scratch=tmp_path)
     assert run.returncode == 0 and "after kill -9" in run.stdout and "after a clean stop" in run.stdout, run.stdout

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import crashes, long_run, upgrade
+from . import cluster_upgrade, crashes, long_run, upgrade
 from .nemesis import run as nemesis
 from .pager import run as pager
 
@@ -45,6 +45,8 @@ def main() -> None:
     commands.choices["pager"].add_argument("--seed", type=int, default=1, help="of the alerts and the faults")
     commands.choices["nemesis"].add_argument("--seed", type=int, default=random.randrange(10**6), help="of the faults")
     commands.choices["upgrade"].add_argument("--save", type=Path, metavar="ARCHIVE", help="keep a folder of BINARY")
+    commands.choices["upgrade"].add_argument("--cluster", action="store_const", dest="run", const=cluster_upgrade.run)
+    commands.choices["upgrade"].set_defaults(run=upgrade.run)
     options = vars(parser.parse_args())
     run, argument = options.pop("run"), options.pop("argument")
 

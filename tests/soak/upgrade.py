@@ -8,6 +8,7 @@ import subprocess
 import tarfile
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 from support import remote_write
@@ -88,7 +89,7 @@ class Samples:
     def check(self, server: Subject) -> None:
         for (workspace, shape), samples in self.written.items():
             selector = f'stored{{shape="{shape}"}}'
-            rows = server.query(f"{selector}[9d]", workspace=workspace)
+            rows = server.query(f"{selector}[9d]", time=self.now / 1000, workspace=workspace)
             assert rows, f"{workspace}/{shape} is gone"
             (row,) = rows
             assert row["metric"] == self.labels(shape)
@@ -131,7 +132,7 @@ def write_since_format_2(server: Subject) -> None:
     JsonDoor(server)("AccessService/RevokeToken", name="reader")
 
 
-def read_state(server: Subject) -> dict:
+def read_state(server: Subject, only: Collection[str] = ()) -> dict:
     api = JsonDoor(server)
     state = {kind: api("DefinitionService/List", "team-b", kind=kind)["definitions"] for kind in DEFINITIONS} | {
         "metadata": server.api("metadata", metric="stored"),
@@ -146,6 +147,7 @@ def read_state(server: Subject) -> dict:
         state["pushed"] = server.get("/api/v1/metrics").json()["data"]
     for silence in state["silences"]:
         del silence["state"]  # a recurring one's follows the clock
+    state = {name: state[name] for name in only or state}
     assert all(state.values()), f"these are empty: {[name for name, part in state.items() if not part]}"
     return state
 
@@ -181,9 +183,13 @@ def write_folder(home: Path, earlier: Path, killed: bool, with_backup: bool = Fa
             server.kill()
         else:
             assert server.stop() == 0, server.log()
-        undelivered = notices.receiver.requests[1]
+    write_expected(home, f"format {version}, after {'kill -9' if killed else 'a clean stop'}", server, samples, state)
+
+
+def write_expected(home: Path, about: str, server: Subject, samples: Samples, state: dict) -> None:
+    undelivered = server.notices.receiver.requests[1]
     expected = {
-        "about": f"format {version}, after {'kill -9' if killed else 'a clean stop'}",
+        "about": about,
         "began_ms": samples.now,
         "ended_ms": now_ms(),
         "token": server.token,
@@ -231,7 +237,7 @@ def check_folder(home: Path, set_clock_back: bool = False) -> None:
     print(f"{expected['about']}: read {len(samples):,} samples, the outbox, {', '.join(expected['state'])}")
 
 
-def save_folder(home: Path, folder: str, archive: Path) -> None:
+def save_folders(home: Path, folders: list[str], archive: Path) -> None:
     """Without the owner's name, RocksDB's logs and options, which name paths, and the reserve of disk space."""
 
     def keep(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
@@ -239,7 +245,7 @@ def save_folder(home: Path, folder: str, archive: Path) -> None:
         return None if Path(entry.name).name.upper().startswith(("LOG", "OPTIONS", "RESERVE")) else entry
 
     with tarfile.open(archive, "w:xz") as tar:
-        for name in (folder, "expected.json"):
+        for name in (*folders, "expected.json"):
             tar.add(home / name, name, filter=keep)
 
 
@@ -257,5 +263,5 @@ def run(folder: Path, earlier: Path, save: Path | None = None) -> None:
         home = folder / ("killed" if killed else "stopped")
         write_folder(home, earlier, killed, as_backup)
         if save and killed:
-            save_folder(home, "backup" if as_backup else "data", save)
+            save_folders(home, ["backup" if as_backup else "data"], save)
         check_folder(home)
