@@ -19,7 +19,7 @@ struct Baseline {
   std::string_view description;
 };
 
-absl::StatusOr<Statistic> ReadStatistic(const YamlNode& node) {
+absl::StatusOr<Statistic> ReadStatistic(const YamlNode& node, std::string_view fallback) {
   struct Known {
     std::string_view name, alias, function, aggregate;
   };
@@ -33,7 +33,7 @@ absl::StatusOr<Statistic> ReadStatistic(const YamlNode& node) {
       {"rate", "rate", "rate", "sum"},
       {"increase", "increase", "increase", "sum"},
   };
-  ASSIGN_OR_RETURN(const std::string text, node.StringOr("avg"));
+  ASSIGN_OR_RETURN(const std::string text, node.StringOr(fallback));
   std::string word = NormalWord(text);
   if (word == "mean") word = "avg";
   if (word == "median") word = "p50";
@@ -53,6 +53,14 @@ absl::StatusOr<Statistic> ReadStatistic(const YamlNode& node) {
   }
   words.emplace_back("a percentile from p0 to p100");
   return UnknownWord(node, text, words);
+}
+
+// A counter's own value only grows, so its past says nothing of what to expect.
+std::string_view DefaultStatistic(NodeChain chain) {
+  const std::string metric = Inherit(chain, "metric").StringOr("").value_or("");
+  const bool is_counter =
+      Trim(std::string_view(metric).substr(0, metric.find('{'))).ends_with("_total");
+  return is_counter && Inherit(chain, "anomaly").present() ? "rate" : "avg";
 }
 
 // Which series of a classic histogram the statistic reads as such, if `metric` is one of them.
@@ -133,7 +141,8 @@ YamlNode Inherit(NodeChain chain, std::string_view key) {
 
 absl::StatusOr<ThresholdMeasure> ReadThresholdMeasure(NodeChain chain) {
   Reading reading;
-  ASSIGN_OR_RETURN(reading.statistic, ReadStatistic(Inherit(chain, "statistic")));
+  ASSIGN_OR_RETURN(reading.statistic,
+                   ReadStatistic(Inherit(chain, "statistic"), DefaultStatistic(chain)));
   RETURN_IF_ERROR(ReadMetric(Inherit(chain, "metric"), reading));
   if (const YamlNode period = Inherit(chain, "period"); period.present()) {
     ASSIGN_OR_RETURN(reading.period, ReadPositiveDuration(period));

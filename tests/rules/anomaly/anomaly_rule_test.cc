@@ -157,6 +157,19 @@ TEST_F(AnomalyRuleTest, ACounterThatIsResetIsNoAnomaly) {
   EXPECT_EQ(rig_.Play(fmt::format("{} 30 90 150 210 9000", total + 60)), "-----w");
 }
 
+TEST_F(AnomalyRuleTest, ACounterIsJudgedByItsRateUnlessTheRuleSaysOtherwise) {
+  const std::pair<std::string_view, std::string_view> kCases[] = {
+      {R"(metric: 'x_total{a="b"}', anomaly: {})", "rate("},
+      {"metric: x_total, statistic: avg, anomaly: {}", "avg_over_time("},
+      {R"(metric: 'x{a="b_total"}', anomaly: {})", "avg_over_time("},
+      {"metric: x_total, op: '>', threshold: 1", "avg_over_time("},
+  };
+  for (const auto& [keys, function] : kCases) {
+    ASSERT_OK(rig_.LoadRules(fmt::format("{{alert: Odd, {}}}", keys)));
+    EXPECT_THAT(rig_.FirstRule().rule->query, HasSubstr(function)) << keys;
+  }
+}
+
 TEST_F(AnomalyRuleTest, EachSeriesHasItsOwnBandInAChartAndInWhy) {
   WritePast(2 * kDay, R"(x{pod="a.1"})");
   WritePast(2 * kDay, R"(x{pod="b"})", 100);

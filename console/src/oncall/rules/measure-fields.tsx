@@ -3,14 +3,14 @@ import { useState } from "preact/hooks";
 import { listMetrics } from "../../api/metrics";
 import { useDebounced, useLoadOnce } from "../../load";
 import { Field } from "../../ui";
-import type { Condition } from "../api";
+import type { Condition, Rule } from "../api";
 import type { Editing } from "../forms/edit";
 import { ChoiceField, DurationField, Group, More, SuggestInput, WordsField } from "../forms/inputs";
 import { MatcherEditor } from "../forms/matcher-editor";
 import { joinSelector, splitSelector } from "../matchers";
 
 const STATISTICS = {
-  "": "Average",
+  avg: "Average",
   max: "Maximum",
   min: "Minimum",
   last: "Latest value",
@@ -61,13 +61,15 @@ export function MetricField(props: {
   );
 }
 
-export function MeasureFields({ value, onChange }: Editing<Condition>) {
+export function MeasureFields({ value, onChange }: Editing<Condition & Pick<Rule, "anomaly">>) {
   const [selector, setSelector] = useState(() => splitSelector(value.metric ?? ""));
   const select = (next: typeof selector) => {
     setSelector(next);
     onChange({ metric: next.name.trim() && joinSelector(next.name, next.matchers) });
   };
   const source = /^[a-z_:][\w:]*$/i.test(selector.name) ? selector.name : undefined;
+  // The server's default.
+  const usual = value.anomaly && selector.name.trim().endsWith("_total") ? "rate" : "avg";
   return (
     <div class="stack">
       <MetricField
@@ -90,8 +92,8 @@ export function MeasureFields({ value, onChange }: Editing<Condition>) {
         <ChoiceField
           label="Statistic"
           choices={STATISTICS}
-          value={value.statistic === "avg" ? "" : value.statistic}
-          onValue={(statistic) => onChange({ statistic })}
+          value={value.statistic ?? usual}
+          onValue={(statistic) => onChange({ statistic: statistic === usual ? "" : statistic })}
         />
         <DurationField
           label="Over"
