@@ -80,3 +80,23 @@ test("Explore shows native histograms, and exemplars lead to their traces", asyn
     await page.getByRole("alert").getByText("The result is over 64 MB").waitFor();
   });
 });
+
+test("a week's heat map shows what happened between two steps", async () => {
+  const server = await startServer();
+  // Steps are half an hour long. Only the middle of one has anything over 1.
+  const start = (Math.floor(Date.now() / 3_600_000) - 3) * 3_600_000;
+  const lines = [0, 10, 30].flatMap((minute) => {
+    const time = start + minute * 60_000;
+    return [`waits{le="1"} 1 ${time}\n`, `waits{le="+Inf"} ${minute === 10 ? 7 : 1} ${time}\n`];
+  });
+  await server.importText(lines.join(""));
+  await withPage(`${server.url}/#/explore?expr=waits&range=7d&view=heat`, async (page) => {
+    await page.getByRole("img", { name: "Result: heat map of 1 histogram" }).waitFor();
+    const [saved] = await Promise.all([
+      page.waitForEvent("download"),
+      page.getByRole("button", { name: "CSV" }).click(),
+    ]);
+    const rows = (await readFile(await saved.path(), "utf8")).split("\r\n");
+    assert.ok(rows.some((row) => row.includes("+Inf") && Number(row.split(",").at(-1)) > 1));
+  });
+});

@@ -199,3 +199,14 @@ export async function queryRange(
   if (resolutionMs || span.endMs > lastMs) parts.push(loadPart(expr, at(span.endMs), signal));
   return join((await Promise.all<Part | Part[]>(parts)).flat());
 }
+
+/**
+ * For heat maps, whose buckets cannot each have an extreme of their own: the mean of each step, so
+ * that what happens between two steps counts. Undefined if the steps are short.
+ */
+export function meanOfEachStep(expr: string, span: Span): string | undefined {
+  const stepMs = stepFor(span);
+  if (stepMs <= 60_000 || NAMES_ITS_RANGE.test(expr)) return undefined;
+  // The line end closes a comment.
+  return `avg_over_time((${expr}\n)[${stepMs}ms:${Math.max(60_000, stepMs / 30)}ms])`;
+}

@@ -11,7 +11,7 @@ import {
   type Series,
   type Span,
 } from "../../api/prometheus";
-import { queryRange, type RangeCache } from "../../api/range-query";
+import { meanOfEachStep, queryRange, type RangeCache } from "../../api/range-query";
 import { Chart, HeatMap, useAlone } from "../../chart";
 import { distinctNames, distinguish, selector, sharedLabels } from "../../format/labels";
 import { formatValue, guessObservedUnit, guessUnit, type Unit } from "../../format/values";
@@ -31,6 +31,29 @@ export interface Outcome {
   error?: string;
 }
 
+async function loadGraph(
+  expr: string,
+  asHeatMap: boolean,
+  span: Span,
+  cache: RangeCache,
+  signal: AbortSignal,
+): Promise<RangeResult> {
+  // The buckets of a heat map must all be of one moment.
+  const graph = await queryRange(expr, span, signal, asHeatMap ? undefined : cache);
+  const hasClassic = asHeatMap && graph.series.some(isClassicBucket);
+  const mean = meanOfEachStep(expr, span);
+  if (!mean || !(hasClassic || graph.histograms?.length)) return graph;
+  try {
+    const means = await queryRange(mean, span, signal);
+    if (hasClassic) return means;
+    return { ...graph, histograms: means.histograms, histogramTimes: means.histogramTimes };
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.status === 0) throw error;
+    const note = `The heat map shows only the end of each step, as their means failed: ${error.message}`;
+    return { ...graph, warnings: [...(graph.warnings ?? []), note] };
+  }
+}
+
 export async function runQuery(
   expr: string,
   view: string,
@@ -42,8 +65,7 @@ export async function runQuery(
     if (view !== "table") {
       const notes: string[] = [];
       const [graph, exemplars] = await Promise.all([
-        // The buckets of a heat map must all be of one moment.
-        queryRange(expr, span, signal, view === "heat" ? undefined : cache),
+        loadGraph(expr, view === "heat", span, cache, signal),
         listExemplars(expr, span, signal).catch((error) => {
           notes.push(`The exemplars cannot be read: ${messageOf(error)}`);
           return undefined;
