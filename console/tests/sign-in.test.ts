@@ -37,6 +37,10 @@ test("a link leads through the provider to its page, and signing out ends the se
     await signIn(page, "primary");
     await page.getByRole("row").filter({ hasText: "<primary@example.org>" }).waitFor();
     assert.equal(page.url(), link);
+    await page.getByText("No tokens yet").waitFor();
+    const name = page.locator(".account > span");
+    assert.equal(await name.innerText(), "primary@example.org");
+    assert.ok(await name.evaluate((span) => span.scrollWidth <= span.clientWidth));
 
     const headers = { Authorization: `Bearer ${await secretIn(page)}` };
     const status = async () => (await fetch(`${server.url}/api/v1/labels`, { headers })).status;

@@ -158,6 +158,11 @@ function Tokens() {
               <Empty icon="key" title="Sign-in is off">
                 Whoever reaches this server may do everything, until the first token is made.
               </Empty>
+            ) : tokens.length === 0 ? (
+              <Empty icon="key" title="No tokens yet">
+                People sign in with their accounts. Programs, such as senders of samples and
+                Grafana, each need a token.
+              </Empty>
             ) : (
               <Table
                 stacked

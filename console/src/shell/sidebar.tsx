@@ -64,13 +64,19 @@ function FiringCount() {
   );
 }
 
+/** A person's is "Name <address>", or only "<address>". */
+function shortName(name: string): string {
+  const [, own, address] = /^(.*?) ?<(.*)>$/.exec(name) ?? [];
+  return own || address || name;
+}
+
 function Account() {
   const name = identity()?.name;
   if (!name) return null;
   return (
     <div class="account">
       <span class="spacer" title={`Signed in as ${name}`}>
-        {name}
+        {shortName(name)}
       </span>
       <Button small kind="quiet" icon="leave" onClick={() => mayDropEdits() && void leave()}>
         Sign out
