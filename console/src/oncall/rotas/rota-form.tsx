@@ -227,7 +227,7 @@ function RotaForm({ stored, reload }: { stored?: Definition<"rota">; reload: () 
             <ZoneSelect value={rota.zone ?? "UTC"} onValue={(zone) => change({ zone })} />
           </Field>
           <Checkbox
-            label="Times with no one on call are meant, so do not warn of them"
+            label="Times with no one on call are meant: tell no one then, and do not warn of them"
             checked={rota.allow_gaps ?? false}
             onValue={(allow_gaps) => change({ allow_gaps })}
           />
