@@ -6,6 +6,7 @@ import pytest
 
 from support.certificates import Authority, make_certificate
 from support.cluster import SLOW, Cluster, Node
+from support.oidc import Provider, config_for, sign_in
 from support.rpc import JsonDoor
 from support.waiting import wait_until
 
@@ -40,7 +41,7 @@ def cluster(tmp_path_factory):
     (home / "wrong-password").write_text("open-barley\n")
     tls = {"cert_file": f"{home}/broker.crt", "key_file": f"{home}/broker.key", "ca_file": f"{home}/authority.crt"}
     settings = {"authorization": {"user": "tocsin", "password": "open-sesame"}, "tls": tls | {"verify": True}}
-    with Cluster(home, broker_settings=settings) as cluster:
+    with Cluster(home, config={}, broker_settings=settings) as cluster:
         for _ in range(3):
             secure_node(cluster)
         cluster.start()
@@ -65,7 +66,7 @@ def test_a_node_that_the_brokers_refuse_or_that_distrusts_them_says_why(cluster,
     node.kill()
 
 
-def test_tokens_hold_on_every_node_and_nodes_still_call_each_other(cluster):
+def test_tokens_and_sessions_hold_on_every_node_and_nodes_still_call_each_other(cluster, start):
     def status(node: Node, secret: str | None, path: str = "/api/v1/query?query=a", **options) -> int:
         headers = {"Authorization": f"Bearer {secret}"} if secret else {}
         return node.request(options.pop("method", "GET"), path, headers=headers, **options).status_code
@@ -97,6 +98,16 @@ def test_tokens_hold_on_every_node_and_nodes_still_call_each_other(cluster):
 
     JsonDoor(one)("AccessService/RevokeToken", name="reader")
     wait_until(lambda: all(status(node, reader) == 401 for node in cluster.nodes), "the revocation on every node", SLOW)
+
+    provider = start(Provider)
+    for node in cluster.nodes:
+        node.write_yaml(node.config_name, config_for(provider.url))
+        node.post("/-/reload").raise_for_status()
+    kept, ended = sign_in(one, "operator"), sign_in(other, "operator")
+    wait_until(lambda: all(status(node, ended) == 200 for node in cluster.nodes), "the session on every node", SLOW)
+    one.post("/api/v1/sign-out", data={"secret": ended}).raise_for_status()
+    wait_until(lambda: all(status(node, ended) == 401 for node in cluster.nodes), "its end on every node", SLOW)
+
     other.kill()
     cluster.start()
-    assert [status(other, secret) for secret in (None, reader, admin)] == [401, 401, 200]
+    assert [status(other, secret) for secret in (None, reader, admin, ended, kept)] == [401, 401, 200, 401, 200]

@@ -116,6 +116,31 @@ def test_definitions_are_the_same_everywhere(cluster):
     assert len(same_everywhere(cluster, "AccessService/ListChanges", workspace="team")["changes"]) == 3
 
 
+def test_rotas_and_their_calendars_are_the_same_everywhere(cluster):
+    one, other, third = [partial(JsonDoor(node), workspace="rotas") for node in cluster.nodes]
+    for name in ("primary", "secondary"):
+        one("DefinitionService/Create", contact={"name": name, "webhook": "https://example.org/hook"})
+    other("DefinitionService/Create", rota={"name": "r", "layers": [{"contacts": ["primary"], "start": "2020-01-06"}]})
+    began = now_ms()
+    third("DefinitionService/Create",
+          rota_override={"rota": "r", "contact": "secondary", "start": "2020-01-06", "end": "2999-01-01"})
+    [rota] = same_everywhere(cluster, "RotaService/ListShifts", workspace="rotas", start_ms=began - 1000)["rotas"]
+    assert [shift["contact"] for shift in rota["shifts"]] == ["primary", "secondary"]
+    url = same_everywhere(cluster, "RotaService/GetCalendar", workspace="rotas", rota="r")["url"]
+    for node in cluster.nodes:
+        assert "SUMMARY:secondary on call: r" in node.get(url.removeprefix("http://tocsin.example.org")).text
+
+
+def test_a_steps_extremes_come_from_all_partitions(cluster):
+    end = now_ms() // 600_000 * 600
+    samples = [((end - 585 + 15 * n) * 1000, {10: 9, 20: 1}.get(n, 5)) for n in range(40)]
+    cluster.nodes[0].write([({"__name__": "heat", "n": str(n)}, samples) for n in range(10)], "peaks")
+    for node in cluster.nodes:
+        for query, expected in [("heat", [["9", "1"]] * 10), ("sum(heat)", [["90", "10"]])]:
+            found = node.api("query_range", "peaks", query=query, start=end, end=end, step="10m", extremes="15s")
+            assert [[value for _, value in series["values"]] for series in found["result"]] == expected
+
+
 def test_a_change_that_no_message_of_nats_holds_is_split(cluster):
     texts = {f"text{number}": secrets.token_urlsafe(75_000) for number in range(10)}
     group = {"name": "large", "rules": [{"alert": "Never", "expr": "never_written", "annotations": texts}]}

@@ -2,41 +2,16 @@
 
 import base64
 import json
-import re
 import subprocess
 import time
 import urllib.parse
 
 import pytest
-import requests
 
-from support.process import Process, free_address
-from support.sdk import SDK
+from support.oidc import CLIENT_SECRET, CONSOLE, ROLES, Provider, code_for, config_for, finish, sign_in, who_is
+from support.process import free_address
 from support.servers import Tocsin
 from support.waiting import wait_until
-
-CLIENT_SECRET = "with: +/%& in it"
-CONSOLE = "http://tocsin.example.org/monitoring"
-ACCOUNTS = {
-    "primary": {"name": "Primary <root>", "email": "Primary@example.org", "email_verified": True,
-                "groups": ["gpu-oncall", "lunch"]},
-    "operator": {"email": "operator@example.org", "email_verified": True},
-    "pretender": {"email": "operator@example.org", "email_verified": False, "groups": ["lunch"]},
-}
-ROLES = [{"group": "gpu-oncall", "role": "alerting", "workspace": "gpu"},
-         {"email": "Operator@example.org", "role": "admin", "workspace": "*"}]
-
-
-class Provider(Process):
-    ready_path = "/.well-known/openid-configuration"
-
-    def __init__(self, home, **settings):
-        super().__init__(home)
-        self.settings = {"address": self.address, "redirects": [CONSOLE + "/"], "secret": CLIENT_SECRET,
-                         "accounts": ACCOUNTS} | settings
-
-    def command(self):
-        return ["node", str(SDK / "oidc.js"), json.dumps(self.settings)]
 
 
 @pytest.fixture(scope="module")
@@ -44,45 +19,8 @@ def provider(start_for_module):
     return start_for_module(Provider)
 
 
-def config_for(issuer, **changes):
-    settings = {"issuer": issuer, "client_id": "tocsin", "client_secret": CLIENT_SECRET, "roles": ROLES} | changes
-    return {"oidc": {key: value for key, value in settings.items() if value is not None}}
-
-
 def serve(start, issuer, **changes):
     return start(Tocsin, config=config_for(issuer, **changes), flags=[f"--web.external-url={CONSOLE}"])
-
-
-def code_for(server, account):
-    """Does what a browser does, up to the provider's last redirect. Gives the form that finishes."""
-    attempt = server.post("/api/v1/sign-in/start").json()
-    with requests.Session() as browser:
-        browser.trust_env = False
-        reply = browser.get(attempt["url"], allow_redirects=False)
-        while not reply.headers.get("Location", "").startswith(CONSOLE):
-            if reply.is_redirect:
-                reply = browser.get(urllib.parse.urljoin(reply.url, reply.headers["Location"]), allow_redirects=False)
-            else:
-                prompt = re.search(r'name="prompt" value="(\w+)"', reply.text)[1]
-                reply = browser.post(reply.url, {"prompt": prompt, "login": account, "password": "any"},
-                                     allow_redirects=False)
-    answer = dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(reply.headers["Location"]).query))
-    assert answer["state"] == attempt["state"]
-    return {"code": answer["code"], "iss": answer["iss"], "verifier": attempt["verifier"]}
-
-
-def finish(server, form):
-    return server.post("/api/v1/sign-in/finish", data=form)
-
-
-def sign_in(server, account):
-    reply = finish(server, code_for(server, account))
-    assert reply.ok, reply.text
-    return reply.json()["secret"]
-
-
-def who_is(server, secret):
-    return server.post("/tocsin.v1.AccessService/WhoAmI", json={}, token=secret)
 
 
 def test_groups_become_roles_and_changes_name_the_person(start, provider):
