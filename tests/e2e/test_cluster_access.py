@@ -68,8 +68,7 @@ def test_a_node_that_the_brokers_refuse_or_that_distrusts_them_says_why(cluster,
 
 def test_tokens_and_sessions_hold_on_every_node_and_nodes_still_call_each_other(cluster, start):
     def status(node: Node, secret: str | None, path: str = "/api/v1/query?query=a", **options) -> int:
-        headers = {"Authorization": f"Bearer {secret}"} if secret else {}
-        return node.request(options.pop("method", "GET"), path, headers=headers, **options).status_code
+        return node.request(options.pop("method", "GET"), path, token=secret or "", **options).status_code
 
     def create(node: Node, name: str, role: str, workspace: str) -> str:
         grants = [{"role": role, "workspace": workspace}]
@@ -79,7 +78,7 @@ def test_tokens_and_sessions_hold_on_every_node_and_nodes_still_call_each_other(
     admin = create(one, "admin", "admin", "*")
     wait_until(lambda: all(status(node, None) == 401 for node in cluster.nodes), "sign-in on every node", SLOW)
     for node in cluster.nodes:
-        node.request_options["headers"] = {"Authorization": f"Bearer {admin}"}
+        node.token = admin
     reader = create(other, "reader", "read", "default")
     wait_until(lambda: all(status(node, reader) == 200 for node in cluster.nodes), "the token on every node", SLOW)
 
