@@ -11,7 +11,7 @@ from pathlib import Path
 from support.waiting import now_ms
 
 from .faults import BrokerFaults, NodeFaults, ReceiverFaults, cut_off, killed, paused, split_off, wiped
-from .subject import PATIENCE, Subject
+from .subject import PATIENCE, Patient, Subject
 
 Fault = Callable[[], None]
 
@@ -112,14 +112,16 @@ def run(folder: Path, duration: int, seed: int) -> None:
                 since = now_ms() - 5000
                 nemesis.play_round(rounds)
                 subject.wait_until_well()
-                subject.samples.check(subject.nodes[rounds % len(subject.nodes)], since)
+                subject.samples.check(Patient(subject, subject.nodes[rounds % len(subject.nodes)]), since)
                 nemesis.say(f"round {rounds} is accounted for")
         for node in subject.nodes:
             subject.stop_clients(node)
         subject.pages.settle(subject.nodes[0], PATIENCE)
         subject.pages.check_recoveries()
-        subject.load.check(subject.nodes)
+        subject.pages.check()
         for node in subject.nodes:
+            subject.samples.check(Patient(subject, node))
+            subject.load.rules.check(Patient(subject, node))
             subject.wait_for(lambda: nemesis.nodes.backlog.check(node), "the backlog to be read")
             subject.wait_for(lambda: subject.deltas.check(node), "the totals to be read")
 

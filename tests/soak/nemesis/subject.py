@@ -8,7 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+import requests
+
 from support.cluster import Cluster, Node
+from support.ledgers import attempt
 from support.waiting import wait_until
 from support.workload import Workload
 
@@ -142,3 +145,16 @@ class Subject(Cluster):
     def seen_leader(self) -> Node | None:
         leaders = [name for name, member in self.members().items() if member["leader"] and member["live"]]
         return next((node for node in self.nodes if node.name in leaders), None)
+
+
+class Patient:
+    """A node as the ledgers' checks need it: it is asked until it answers, since an election can come at any time."""
+
+    def __init__(self, subject: Subject, node: Node) -> None:
+        self.subject, self.node, self.home = subject, node, node.home
+
+    def post(self, path: str, **options) -> requests.Response:
+        return self.subject.wait_for(lambda: attempt(self.node, path, **options), f"{self.node.name} to answer {path}")
+
+    def query(self, expression: str, **params) -> list:
+        return self.post("/api/v1/query", data={"query": expression} | params).json()["data"]["result"]
