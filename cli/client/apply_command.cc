@@ -14,6 +14,7 @@
 #include "cli/client/flags.h"
 #include "cli/client/line_diff.h"
 #include "cli/commands.h"
+#include "rules/notify/rota/rotas.h"
 #include "tocsin/v1/review_service.pb.h"
 
 namespace tocsin::cli::client {
@@ -112,7 +113,8 @@ void AddPages(Document& out, const v1::DiffResponse& diff, const WallClock& cloc
   out.Heading("Who would have been paged");
   out.Paragraph(fmt::format(
       "From {} to {}. Pages: {}. At night: {}. Alerts that paged no one: {}.{}",
-      clock.Show(before.start_ms()), clock.ShowWithZone(before.end_ms()),
+      rules::FormatRotaTime(before.start_ms(), clock.zone()),
+      rules::FormatRotaTime(before.end_ms(), clock.zone()),
       BeforeAndAfter(before.pages(), after.pages()),
       BeforeAndAfter(before.night_pages(), after.night_pages()),
       BeforeAndAfter(before.paged_no_one(), after.paged_no_one()),

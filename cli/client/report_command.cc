@@ -8,6 +8,7 @@
 #include "cli/client/document.h"
 #include "cli/client/flags.h"
 #include "cli/commands.h"
+#include "rules/notify/rota/rotas.h"
 #include "tocsin/v1/review_service.pb.h"
 
 namespace tocsin::cli::client {
@@ -90,13 +91,14 @@ absl::Status ShowReport(Session& session, const ReportFlags& flags) {
 
   Document out(session.terminal(), flags.markdown);
   out.Paragraph(fmt::format("From {} to {}: {}, {} at night. {} fired, and {} paged no one.",
-                            clock.Show(report.start_ms()), clock.ShowWithZone(report.end_ms()),
+                            rules::FormatRotaTime(report.start_ms(), clock.zone()),
+                            rules::FormatRotaTime(report.end_ms(), clock.zone()),
                             Counted(report.pages(), "page"), WithCommas(report.night_pages()),
                             Counted(report.times_fired(), "alert"),
                             WithCommas(report.paged_no_one())));
   if (report.has_history_starts_ms()) {
     out.Paragraph(fmt::format("History from before {} is no longer kept, and is not counted.",
-                              clock.Show(report.history_starts_ms())));
+                              rules::FormatRotaTime(report.history_starts_ms(), clock.zone())));
   }
   if (!report.rules().empty()) AddNoisiestRules(out, report, flags.limit);
   if (!report.people().empty()) AddPeople(out, report);
