@@ -33,6 +33,7 @@ test("the report counts a person once for two channels, in their own zone", asyn
     const person = page.getByRole("row", { name: /primary Asia\/Tokyo/ });
     assert.equal(await person.getByRole("cell").nth(1).innerText(), "1");
     await page.getByRole("cell", { name: "<b>Loud</b>" }).waitFor();
+    await page.getByText(/^From \w.* to \d/).waitFor();
     await page.getByRole("button", { name: "The week before" }).click();
     await page.getByText("no one was paged in this time").waitFor();
   });

@@ -67,6 +67,15 @@ PageCounter::PageCounter(const ReportRequest& request, const NotifyConfig& confi
     : default_zone_(request.zone), zones_(ContactZones(config, request.workspace)) {
   report_.set_start_ms(request.start);
   report_.set_end_ms(request.end);
+  const auto add = [this](const auto& owner) {
+    for (const Destination& to : owner.destinations) {
+      addresses_.emplace(owner.name, to.channel, to.address);
+    }
+  };
+  for (const Contact& contact : config.contacts) {
+    if (contact.workspace == request.workspace) add(contact);
+  }
+  for (const Receiver& receiver : config.RoutingFor(request.workspace).receivers) add(receiver);
 }
 
 void PageCounter::Add(const HistoryEvent& event) {
@@ -91,7 +100,7 @@ void PageCounter::AddDelivery(const HistoryEvent& event) {
     return;
   }
   const std::shared_ptr<Page> page = PageOf(event);
-  page->destinations.emplace(event.channel, event.address);
+  page->addresses.emplace(event.contact, event.channel, event.address);
   for (const AlertRef& alert : event.alerts) {
     if (!IsPagedAbout(alert)) continue;
     latest_pages_[std::pair(event.contact, alert.id)] = page;
@@ -108,12 +117,13 @@ void PageCounter::AddDelivery(const HistoryEvent& event) {
 
 // The contact's page of one of these alerts that has not come on this channel yet, or a new one.
 std::shared_ptr<PageCounter::Page> PageCounter::PageOf(const HistoryEvent& event) {
+  const Address address = {event.contact, event.channel, event.address};
+  const size_t destinations = std::max<size_t>(addresses_.count(address), 1);
   for (const AlertRef& alert : event.alerts) {
     const auto latest = latest_pages_.find(std::pair(event.contact, alert.id));
     if (!IsPagedAbout(alert) || latest == latest_pages_.end()) continue;
     const Page& page = *latest->second;
-    if (event.time - page.time <= kLongestPage &&
-        !page.destinations.contains({event.channel, event.address})) {
+    if (event.time - page.time <= kLongestPage && page.addresses.count(address) < destinations) {
       return latest->second;
     }
   }

@@ -11,6 +11,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -41,7 +42,7 @@ std::map<std::string, absl::TimeZone> ContactZones(const NotifyConfig& config,
 // alert on several channels is one page. Not thread-safe.
 class PageCounter {
  public:
-  // `config` gives the contacts' zones.
+  // `config` gives the contacts' zones and channels.
   PageCounter(const ReportRequest& request, const NotifyConfig& config);
 
   // Oldest first.
@@ -49,6 +50,9 @@ class PageCounter {
   v1::GetReportResponse Finish() &&;
 
  private:
+  // Contact, channel and address. Webhooks on one host share theirs.
+  using Address = std::tuple<std::string, std::string, std::string>;
+
   struct Tally {
     int times_fired = 0;
     int pages = 0;
@@ -59,7 +63,7 @@ class PageCounter {
   struct Page {
     Millis time = 0;
     bool at_night = false;
-    std::set<std::pair<std::string, std::string>> destinations;  // channel and address
+    std::multiset<Address> addresses;
     std::set<std::string> rules;
   };
   // One time of firing.
@@ -77,6 +81,7 @@ class PageCounter {
 
   const absl::TimeZone default_zone_;
   const std::map<std::string, absl::TimeZone> zones_;
+  std::multiset<Address> addresses_;  // one for each destination
   v1::GetReportResponse report_;
   Tally all_;
   std::map<std::string, Tally> rules_;

@@ -207,7 +207,7 @@ def test_the_report_and_the_diff_follow_what_happened(server, folder, secrets, r
     assert pages(report) == {"primary": 1}
     assert [(rule["name"], rule["pages"]) for rule in report["rules"]] == [("Loud", 1), ("Quiet", 0)]
     assert (report["times_fired"], report["paged_no_one"], report["unacknowledged"]) == (2, 1, 0)
-    assert report["acknowledged"]["count"] == 1 and report["acknowledged"]["median_ms"] <= now_ms() - began
+    assert report["acknowledged"]["count"] == 1 and int(report["acknowledged"]["median_ms"]) <= now_ms() - began
     assert "Asia/Tokyo" in cli("report").out and "| `Loud` | 1 |" in cli("report", "--markdown").out
 
     save(folder, {"people.yml": CONTACTS.replace("[primary]", "[secondary]")})

@@ -1,5 +1,5 @@
 // The noisiest rules, each person's pages, and the time to acknowledge.
-import { rpc } from "../../api/client";
+import { rpc, type Int64 } from "../../api/client";
 import { formatDuration, formatTime } from "../../format/time";
 import { formatCount, plural } from "../../format/values";
 import { viewerZone } from "../../format/zones";
@@ -9,9 +9,9 @@ import { Card, Empty, Loaded, Note, Page, Segmented, Stat, Table, type Column } 
 
 interface Acknowledgements {
   count: number;
-  median_ms: number;
-  p90_ms: number;
-  longest_ms: number;
+  median_ms: Int64;
+  p90_ms: Int64;
+  longest_ms: Int64;
 }
 
 interface Counts {
@@ -24,14 +24,14 @@ type RuleRow = Counts & { name: string; times_fired: number };
 type PersonRow = Counts & { name: string; zone: string; nights: number };
 
 interface Report extends Counts {
-  start_ms: number;
-  end_ms: number;
+  start_ms: Int64;
+  end_ms: Int64;
   times_fired: number;
   unacknowledged: number;
   paged_no_one: number;
   rules: RuleRow[];
   people: PersonRow[];
-  history_starts_ms?: number;
+  history_starts_ms?: Int64;
 }
 
 const PERIODS = [
@@ -45,7 +45,7 @@ function count<Row>(title: string, of: (row: Row) => number, wide = false): Colu
 }
 
 const medianOf = ({ acknowledged }: Counts) =>
-  acknowledged.count > 0 ? acknowledged.median_ms : undefined;
+  acknowledged.count > 0 ? Number(acknowledged.median_ms) : undefined;
 
 const shownWait = (ms: number | undefined) => (ms === undefined ? "–" : formatDuration(ms));
 
@@ -112,7 +112,7 @@ function Totals({ report }: { report: Report }) {
         value={shownWait(medianOf(report))}
         detail={
           acknowledged.count > 0
-            ? `90% within ${formatDuration(acknowledged.p90_ms)}; longest ${formatDuration(acknowledged.longest_ms)}`
+            ? `90% within ${formatDuration(Number(acknowledged.p90_ms))}; longest ${formatDuration(Number(acknowledged.longest_ms))}`
             : undefined
         }
       />
@@ -174,16 +174,16 @@ export function ReportPage() {
           <div class="stack">
             {report.history_starts_ms !== undefined && (
               <Note tone="warning">
-                History from before {formatTime(report.history_starts_ms)} is no longer kept, and is
-                not counted.
+                History from before {formatTime(Number(report.history_starts_ms))} is no longer
+                kept, and is not counted.
               </Note>
             )}
             <Totals report={report} />
             <Tables report={report} />
             <p class="muted small">
-              From {formatTime(report.start_ms)} to {formatTime(report.end_ms)}. A page is one
-              notice of firing alerts that reached one person, on however many channels. Night is
-              from 22:00 to 07:00 in each person's zone.
+              From {formatTime(Number(report.start_ms))} to {formatTime(Number(report.end_ms))}. A
+              page is one notice of firing alerts that reached one person, on however many channels.
+              Night is from 22:00 to 07:00 in each person's zone.
             </p>
           </div>
         )}
