@@ -60,7 +60,7 @@ class Planner {
   DefinitionId Place(DefinitionWrite& write) const {
     DefinitionId id = DefinitionId::Of(write.kind, write.body, draft_.workspace());
     if (write.source.empty()) return id;
-    const DefinitionId placed = {
+    DefinitionId placed = {
         id.kind, PlaceGroup(write.body, write.source, draft_.stored(), draft_.written()).name};
     const auto old = before_.find(placed);
     const bool same_source = old != before_.end() && old->second->stored.source == write.source;
@@ -98,7 +98,7 @@ class Planner {
         plan_.warnings.push_back(
             fmt::format("{}: the secret {} gets a new value", id.ToString(), name));
       } else if (old == stored.end()) {
-        const absl::Status missing = InvalidArgument(
+        absl::Status missing = InvalidArgument(
             "{}: the secret {} is new, and applying needs its value (TOCSIN_SECRET_{})",
             id.ToString(), name, name);
         if (!request_.dry_run) return missing;
@@ -154,7 +154,7 @@ class Planner {
       }
     }
     if (shared > 0 || deleted == 0 || !request_.expect.empty()) return absl::OkStatus();
-    const absl::Status strangers = FailedPrecondition(
+    absl::Status strangers = FailedPrecondition(
         "the files have none of the definitions of the workspace {}, so pruning would delete {} of "
         "them; if the folder and the workspace are right, apply with --expect and the plan that "
         "--diff prints",

@@ -166,7 +166,7 @@ class PlanBacktest {
              fmt::format("{} checks failed: {}", result.failed_checks(), result.first_error()));
     }
     for (const v1::BacktestResponse::RuleTotal& rule : result.rules()) {
-      const std::string subject = "rule " + Quote(group.name + "/" + rule.name());
+      const std::string subject = "rule " + Quote(fmt::format("{}/{}", group.name, rule.name()));
       if (rule.series_read() == 0 && rule.times_fired() == 0) {
         AddGap(subject, "it found no data");
       } else if (rule.series_learning() > 0) {
