@@ -89,9 +89,9 @@ def measure(
 
 
 def pack_round(nodes: Sequence[Tocsin], brokers: Sequence[Broker], seed: int) -> Figures:
-    cpu, took = packs.measure_round(nodes, brokers, ["gpu"], ROUND_GPUS, seed)
+    cpu, took, idle = packs.measure_round(nodes, brokers, ["gpu"], ROUND_GPUS, seed)
     name = f"A round of the `gpu` pack at {ROUND_GPUS:,} GPUs"
-    return {f"{name}: CPU, ms": cpu * 1e3, f"{name}: time, ms": took * 1e3}
+    return {f"{name}: CPU, ms": cpu * 1e3, f"{name}: time, ms": took * 1e3, "Idle CPU, ms a second": idle * 1e3}
 
 
 def run(options: Options) -> Table:

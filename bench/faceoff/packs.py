@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,10 +66,21 @@ def fill(server: Tocsin, gpus: int, scrapes: int, seed: int) -> int:
     return end
 
 
+class Round(NamedTuple):
+    cpu_seconds: float  # of all the programs, beyond what they use when idle
+    seconds: float  # that its checks last
+    idle_cpu_share: float
+
+
 def measure_round(
     nodes: Sequence[Tocsin], others: Sequence[Program], names: Sequence[str], gpus: int, seed: int
-) -> tuple[float, float]:
-    """The CPU seconds of all the programs for a round of those packs, and the seconds that its checks last."""
+) -> Round:
+    def cpu() -> float:
+        return sum(program.cpu_seconds() for program in [*nodes, *others])
+
+    before = cpu()
+    time.sleep(INTERVAL_SECONDS)
+    idle = (cpu() - before) / INTERVAL_SECONDS
     fill(nodes[0], gpus, 30, seed)
     packs = [{"name": name, "interval": f"{INTERVAL_SECONDS}s"} for name in names]
     for node in nodes:
@@ -80,20 +92,19 @@ def measure_round(
 
     def after(rounds: int) -> tuple[float, float]:
         while checker.own_metric("tocsin_rule_checks_total") < rounds * rules:
-            time.sleep(0.25)
-        cpu = sum(program.cpu_seconds() for program in [*nodes, *others])
-        return cpu, checker.own_metric("tocsin_rule_check_seconds_total")
+            time.sleep(0.5)
+        return cpu() - idle * time.monotonic(), checker.own_metric("tocsin_rule_check_seconds_total")
 
     # The first round makes the recorded series.
     first, last = after(1), after(1 + ROUNDS)
     if checker.own_metric("tocsin_rule_check_failures_total") > 0:
         sys.exit("Tocsin: rules of the packs failed")
-    return (last[0] - first[0]) / ROUNDS, (last[1] - first[1]) / ROUNDS
+    return Round((last[0] - first[0]) / ROUNDS, (last[1] - first[1]) / ROUNDS, idle)
 
 
 def round_seconds(gpus: int, seed: int) -> float:
     with Tocsin() as server:
-        return measure_round([server], [], PACKS, gpus, seed)[0]
+        return measure_round([server], [], PACKS, gpus, seed).cpu_seconds
 
 
 def backtest_seconds(gpus: int, seed: int) -> float:

@@ -114,8 +114,8 @@ class Program:
         return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith((f"{name} ", f"{name}{{")))
 
     def cpu_seconds(self) -> float:
-        stat = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK")
+        """From the clock that clock_getcpuclockid would name, since /proc counts only hundredths."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def heap_bytes(self) -> int:
         """Resident anonymous memory, or 0 if it is not running. Mapped files are the page cache's."""

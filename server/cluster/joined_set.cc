@@ -1,6 +1,7 @@
 #include "server/cluster/joined_set.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/status.h"
@@ -39,19 +40,45 @@ class JoinedSet final : public SeriesSet {
 
     absl::StatusOr<SampleSpan> Read(size_t series) override {
       const size_t part = set_.PartOf(series);
+      opened_times_.reset();
+      return ReaderOf(part).Read(series - set_.starts_[part]);
+    }
+
+    absl::StatusOr<OpenedSeries> Open(size_t series) override {
+      const size_t part = set_.PartOf(series);
+      const bool is_same_part = part == last_part_;
+      SeriesReader& reader = ReaderOf(part);
+      const auto before = std::exchange(opened_times_, std::nullopt);
+      ASSIGN_OR_RETURN(OpenedSeries opened, reader.Open(series - set_.starts_[part]));
+      // A reader compares only with its own last series. Another's times are still in place.
+      opened.same_times =
+          before &&
+          (is_same_part ? opened.same_times : std::ranges::equal(*before, opened.samples.times));
+      opened_times_ = opened.samples.times;
+      return opened;
+    }
+
+    absl::StatusOr<std::span<const SkippedRange>> Decode(
+        ValuesWanted wanted, std::span<const uint32_t> positions) override {
+      return readers_[last_part_]->Decode(wanted, positions);
+    }
+
+   private:
+    SeriesReader& ReaderOf(size_t part) {
       // One reader of histograms at a time, since each keeps the memory of a whole series.
       if (const size_t last = std::exchange(last_part_, part);
           last != part && set_.parts_[last].set->may_have_histograms()) {
         readers_[last] = nullptr;
+        opened_times_.reset();
       }
       if (readers_[part] == nullptr) readers_[part] = set_.parts_[part].set->NewReader();
-      return readers_[part]->Read(series - set_.starts_[part]);
+      return *readers_[part];
     }
 
-   private:
     const JoinedSet& set_;
     std::vector<std::unique_ptr<SeriesReader>> readers_;
     size_t last_part_ = 0;
+    std::optional<std::span<const Millis>> opened_times_;  // if the last call was Open
   };
 
   size_t PartOf(size_t series) const {

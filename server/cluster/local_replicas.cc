@@ -140,7 +140,15 @@ LocalReplicas::Stores LocalReplicas::AwaitStores(std::span<const int> partitions
                                                  KeepWaiting keep_waiting) const {
   // They follow one tail, so once one has waited in vain, the others do not wait as well.
   absl::Status late;
-  const auto unless_late = [&] { return late.ok() ? keep_waiting() : late; };
+  const Millis began = SteadyNow();
+  const auto unless_late = [&]() -> absl::Status {
+    constexpr Millis kLongestWithoutBrokers = 2 * kSecond;
+    RETURN_IF_ERROR(late);
+    if (SteadyNow() - began >= kLongestWithoutBrokers && !sample_tail_.epoch().ok()) {
+      return Unavailable("it cannot read the log of samples");
+    }
+    return keep_waiting();
+  };
   const auto await = [&](int partition) -> absl::StatusOr<std::shared_ptr<Store>> {
     const std::shared_ptr<Replica> replica = partition < 0 ? nullptr : Find(partition);
     if (replica == nullptr) return Unavailable("it does not hold {}", LogName(partition));

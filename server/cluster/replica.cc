@@ -21,6 +21,8 @@ constexpr Millis kBusyPause = 100;
 constexpr Millis kIdlePause = 200;
 constexpr Millis kPauseAfterError = 300;
 constexpr Millis kStorePositionEvery = 1500;
+// If only barriers have come. Its syncs would slow those of a broker on the same disk.
+constexpr Millis kStoreIdlePositionEvery = 15 * kSecond;
 constexpr Millis kLongestCatchUp = 10 * kSecond;
 constexpr Millis kAwaitSlice = 50;
 // Follows the numbers in a position's file. Without it, they are from 0.2.0.
@@ -101,9 +103,13 @@ absl::StatusOr<Millis> Replica::Step() {
   const uint64_t before = applied_;
   std::unique_lock lock(apply_mutex_);
   ASSIGN_OR_RETURN(const bool behind, ApplyFromTail());
+  const bool is_idle = !unsynced_ && stored_ != 0 && resumable_.mark <= stored_;
   lock.unlock();
   if (behind) RETURN_IF_ERROR(ApplyFromBacklog(epoch));
-  if (SteadyNow() - position_stored_at_ >= kStorePositionEvery) RETURN_IF_ERROR(StorePosition());
+  if (SteadyNow() - position_stored_at_ >=
+      (is_idle ? kStoreIdlePositionEvery : kStorePositionEvery)) {
+    RETURN_IF_ERROR(StorePosition());
+  }
   if (behind) return applied_ != before ? 0 : 10;
   if (applied_ < catch_up_to_) return tail_.Await(applied_ + 1, kAwaitSlice) ? 1 : 0;
   return applied_ != before ? kBusyPause : kIdlePause;
