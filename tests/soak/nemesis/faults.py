@@ -70,6 +70,11 @@ def large_blocks(partition: Path) -> set[Path]:
     return set()
 
 
+def terms_of(node: Node) -> list[str]:
+    """What it has logged of taking and giving up the lead, since its last start."""
+    return re.findall(r"info this node (leads now|no longer leads)", node.log().rpartition(" is starting")[2])
+
+
 def words(harm: Harm) -> str:
     return harm.__name__.replace("_", " ")
 
@@ -109,26 +114,28 @@ class NodeFaults(Faults):
     def lapse(self) -> None:
         """Cuts off the leader between taking a notice and sending it. It must not send it once another leads."""
         subject, network = self.subject, self.subject.network
-        caught: list[tuple[Node, list[Link]]] = []
+        caught: list[tuple[Node, list[Link], int]] = []
         once = threading.Lock()
 
         def watch(link: Link, data: bytes) -> None:
-            if TAKING_A_NOTICE.search(data) and once.acquire(blocking=False):
-                network.cut(links := network.links_of(link[0]))
-                caught.append((subject.named(link[0]), links))
+            if TAKING_A_NOTICE.search(data):
+                node = subject.named(link[0])
+                terms = terms_of(node)
+                if terms[-1:] == ["leads now"] and once.acquire(blocking=False):
+                    network.cut(links := network.links_of(node.name))
+                    caught.append((node, links, len(terms)))
 
         network.watch = watch
-        ((node, links),) = subject.wait_for(lambda: caught, "the leader to take a notice")
+        ((node, links, known),) = subject.wait_for(lambda: caught, "the leader to take a notice")
         network.watch = None
         self.say(f"{node.name} is cut off, with a notice taken")
-        logged = len(node.log())
         with subject.away(node):
             subject.wait_for(lambda: subject.seen_leader() not in (None, node), "another leader")
             sent = subject.pages.attempts[node.name]
             network.heal(links)
-            subject.wait_for(lambda: "no longer leads" in node.log()[logged:], f"{node.name} to step down")
+            subject.wait_for(lambda: terms_of(node)[known:], f"{node.name} to step down")
             late = subject.pages.attempts[node.name] - sent
-            assert not late or "leads now" in node.log()[logged:], f"{node.name} sent a notice after its lease ended"
+            assert not late or terms_of(node)[known + 1:], f"{node.name} sent a notice after its lease ended"
         self.count("nodes cut off")
         self.count("leases lapsed with a notice taken")
 
