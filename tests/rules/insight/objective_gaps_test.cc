@@ -61,8 +61,9 @@ TEST_F(ObjectiveBudgetTest, CountsWhatHappenedWhileNothingWasChecked) {
 TEST_F(ObjectiveBudgetTest, WeighsTimesAlikeWhateverTheirInterval) {
   ASSERT_OK(LoadWithInterval("20s"));
   Pass(5, 1);
+  Pass(1, 0);
   ASSERT_OK(LoadWithInterval("1m"));
-  Pass(16, 0);
+  Pass(15, 0);
   EXPECT_EQ(BudgetLeft(), "{}=52");  // 5 minutes of 21
 }
 
