@@ -118,7 +118,7 @@ TEST_F(FanOutTest, ACheckCallsOthersOnlyWhereARuleReadsWhatAnEarlierOneWrote) {
   };
   ASSERT_OK(check(kDay));
   ASSERT_OK(check(kDay + 1));
-  EXPECT_EQ(calls, 3);
+  EXPECT_EQ(calls, 2);  // at the start, and after the write
   EXPECT_EQ(writes, 1);
   EXPECT_EQ(nats_.With([](auto& stream) { return stream.barriers; }), 2);
 
