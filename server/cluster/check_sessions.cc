@@ -31,7 +31,8 @@ class SmallSelections final : public SelectOnlySource {
    public:
     Budget(ReadBudget& outer, std::atomic<size_t>& bytes) : outer_(outer), bytes_(bytes) {}
     absl::Status Charge(size_t bytes) override {
-      if ((bytes_ += bytes) > kMostBytes) return ResourceExhausted("too much to aggregate here");
+      bytes_ += bytes;
+      if (bytes_ > kMostBytes) return ResourceExhausted("too much to aggregate here");
       return outer_.Charge(bytes);
     }
 

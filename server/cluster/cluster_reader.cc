@@ -52,9 +52,7 @@ ReadRequest ReadOf(ReadRequest::Kind kind, const Selection& selection = {},
 
 std::string TakeData(PartitionAnswer& answer) {
   std::string data;
-  for (wire::Piece& piece : std::exchange(answer.pieces, {})) {
-    data.empty() ? data = std::move(*piece.mutable_data()) : data += piece.data();
-  }
+  for (const wire::Piece& piece : std::exchange(answer.pieces, {})) data += piece.data();
   return data;
 }
 

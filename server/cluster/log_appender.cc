@@ -38,7 +38,7 @@ absl::Status LogAppender::CheckRoom() {
 absl::StatusOr<uint64_t> LogAppender::Append(std::vector<std::string> records, bool may_wait) {
   uint64_t last = 0;
   if (records.size() == 1) {
-    ASSIGN_OR_RETURN(last, AppendShared(std::move(records.front()), may_wait));
+    ASSIGN_OR_RETURN(last, AppendShared(records.front(), may_wait));
   } else {
     for (auto next = records.begin(); next != records.end();) {
       std::vector<LogEntry> some;
@@ -59,7 +59,7 @@ absl::StatusOr<uint64_t> LogAppender::Barrier() {
   return number - 1;  // what shares its record was not acknowledged before the call
 }
 
-absl::StatusOr<uint64_t> LogAppender::AppendShared(std::string record, bool may_wait) {
+absl::StatusOr<uint64_t> LogAppender::AppendShared(std::string_view record, bool may_wait) {
   std::unique_lock lock(mutex_);
   const bool is_first = open_ == nullptr || open_->record.size() + record.size() > kMaxRecordBytes;
   if (is_first) {
@@ -67,7 +67,7 @@ absl::StatusOr<uint64_t> LogAppender::AppendShared(std::string record, bool may_
     open_ = std::make_shared<Group>();
   }
   const std::shared_ptr<Group> group = open_;
-  is_first ? group->record = std::move(record) : group->record += record;
+  group->record += record;
   if (may_wait) {
     ++group->patient;
     expected_ = std::max(expected_, ++patient_);

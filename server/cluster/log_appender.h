@@ -13,6 +13,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "server/cluster/logs.h"
@@ -51,7 +52,7 @@ class LogAppender {
     std::condition_variable done;
   };
 
-  absl::StatusOr<uint64_t> AppendShared(std::string record, bool may_wait);
+  absl::StatusOr<uint64_t> AppendShared(std::string_view record, bool may_wait);
   absl::StatusOr<uint64_t> Send(std::vector<LogEntry> entries);
 
   Logs& logs_;

@@ -52,17 +52,17 @@ absl::Status LogTail::Receive() {
   lock.unlock();
   received_.notify_all();
 
-  for (Millis content_at = SteadyNow(); !wakeup_.stopped();) {
+  for (Millis current_at = SteadyNow(); !wakeup_.stopped();) {
     ASSIGN_OR_RETURN(std::optional<StreamRecord> record, reader->Next(kReceiveTimeout));
     const Millis now = SteadyNow();
     lock.lock();
+    if (record || wanted_ < next_) current_at = now;
     if (record) {
       ++next_;
       kept_bytes_ += record->data.size();
       kept_.push_back({std::make_shared<const StreamRecord>(*std::move(record)), now});
     }
-    if (record || wanted_ < next_) content_at = now;
-    if (now - content_at > kLongestWithheld) {
+    if (now - current_at > kLongestWithheld) {
       return Unavailable("its broker does not deliver record {}", next_);
     }
     DropOld(now);

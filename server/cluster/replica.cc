@@ -237,7 +237,7 @@ absl::Status Replica::StorePosition() {
   // What is given but not flushed needs a later Sync.
   const bool unsynced = std::exchange(unsynced_, unsynced_ && given_.record != applied_);
   lock.unlock();
-  if (const absl::Status status = unsynced ? database_->Sync() : absl::OkStatus(); !status.ok()) {
+  if (absl::Status status = unsynced ? database_->Sync() : absl::OkStatus(); !status.ok()) {
     lock.lock();
     unsynced_ = true;
     return status;

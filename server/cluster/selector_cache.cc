@@ -20,8 +20,8 @@ class AheadBudget final : public ReadBudget {
  public:
   explicit AheadBudget(ReadBudget& query) : query_(query) {}
   absl::Status Charge(size_t bytes) override {
-    if ((bytes_ += bytes) > 4 * kMostBytesOfAll)
-      return ResourceExhausted("too much to fetch ahead");
+    bytes_ += bytes;
+    if (bytes_ > 4 * kMostBytesOfAll) return ResourceExhausted("too much to fetch ahead");
     return query_.Charge(0);
   }
 
@@ -130,7 +130,8 @@ std::vector<SelectorCache::Expected> SelectorCache::TakeExpected() {
   size_t bytes = 0;
   for (auto& [key, entry] : std::exchange(entries_, {})) {
     if (!entry.used_bytes || *entry.used_bytes > kMostBytesOfOne) continue;
-    if ((bytes += *entry.used_bytes) > kMostBytesOfAll) break;
+    bytes += *entry.used_bytes;
+    if (bytes > kMostBytesOfAll) break;
     expected.push_back({Shifted(std::move(entry.selection), -time_), entry.follows_write});
   }
   return expected;
