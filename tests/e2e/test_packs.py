@@ -172,6 +172,7 @@ def test_packs_are_read_only_templates_whose_rules_can_be_switched_off(server, a
 
 def test_the_tocsin_pack_gets_every_series_that_it_reads(server):
     names = set(re.findall(r"\btocsin_\w+", (ROOT / "rules/packs/tocsin.yml").read_text()))
+    names.remove("tocsin_backup_due_timestamp_seconds")  # only with a schedule, as in test_backup_bucket.py
     wait_until(lambda: server.values("tocsin_storage_writable", workspace="own") == [1], "Tocsin's own metrics")
     assert names <= set(server.api("label/__name__/values", "own"))
     assert server.query("tocsin_storage_writable") == []
