@@ -1,7 +1,7 @@
 // The noisiest rules, each person's pages, and the time to acknowledge.
 import { rpc, type Int64 } from "../../api/client";
-import { formatDuration, formatTime } from "../../format/time";
-import { formatCount, plural } from "../../format/values";
+import { formatDuration, TIME_FORMATS } from "../../format/time";
+import { formatCount } from "../../format/values";
 import { viewerZone } from "../../format/zones";
 import { useLoad } from "../../load";
 import { href, useParam } from "../../router";
@@ -46,6 +46,8 @@ function count<Row>(title: string, of: (row: Row) => number, wide = false): Colu
 
 const medianOf = ({ acknowledged }: Counts) =>
   acknowledged.count > 0 ? Number(acknowledged.median_ms) : undefined;
+
+const fullTime = (ms: Int64) => TIME_FORMATS.anyYear.format(Number(ms));
 
 const shownWait = (ms: number | undefined) => (ms === undefined ? "–" : formatDuration(ms));
 
@@ -105,7 +107,7 @@ function Totals({ report }: { report: Report }) {
       <Stat
         label="Acknowledged"
         value={formatCount(acknowledged.count)}
-        detail={`${plural(unacknowledged, "other")} paged`}
+        detail={`${formatCount(unacknowledged)} paged and unacknowledged`}
       />
       <Stat
         label="Median to acknowledge"
@@ -174,16 +176,16 @@ export function ReportPage() {
           <div class="stack">
             {report.history_starts_ms !== undefined && (
               <Note tone="warning">
-                History from before {formatTime(Number(report.history_starts_ms))} is no longer
-                kept, and is not counted.
+                History from before {fullTime(report.history_starts_ms)} is no longer kept, and is
+                not counted.
               </Note>
             )}
             <Totals report={report} />
             <Tables report={report} />
             <p class="muted small">
-              From {formatTime(Number(report.start_ms))} to {formatTime(Number(report.end_ms))}. A
-              page is one notice of firing alerts that reached one person, on however many channels.
-              Night is from 22:00 to 07:00 in each person's zone.
+              From {fullTime(report.start_ms)} to {fullTime(report.end_ms)}. A page is one notice of
+              firing alerts that reached one person, on however many channels. Night is from 22:00
+              to 07:00 in each person's zone.
             </p>
           </div>
         )}
