@@ -202,12 +202,16 @@ class NodeFaults(Faults):
             subject.counts["samples in backlogs"] += len(backlog)
             subject.rest(self.rng.uniform(1, 3))
             # Slower each time, until a seal has been seen.
-            rate = 24e6 / (1 if subject.counts["seals while catching up"] else subject.counts["logs filled"])
+            rate = 5e6 / (1 if subject.counts["seals while catching up"] else subject.counts["logs filled"])
             subject.network.bytes_a_second = {node.name: rate for node in others}
             folders = [folder for node in others for folder in node.data.glob("cluster/series-*/")]
             blocks = {folder: large_blocks(folder) for folder in folders}
             self.say(f"they catch up with {len(backlog):,} samples")
         subject.wait_for(lambda: self._has_sealed_or_caught_up(others, survivor, blocks), "the nodes to catch up")
+        if self.rng.random() < 0.5:  # most likely with a block whose records it will apply again
+            self.say(f"{others[0].name} is killed")
+            with subject.away(others[0]), killed(subject, others[0]):
+                self.count("nodes killed")
         subject.network.bytes_a_second = {}
         subject.wait_for(lambda: backlog.check(others[0]), "the backlog to be read")
 
