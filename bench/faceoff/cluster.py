@@ -40,6 +40,14 @@ class Broker(Program):
         ]
 
 
+def is_at_rest(node: Tocsin) -> bool:
+    """Whether it sees all nodes with equal shares, and two owners that serve each partition."""
+    status = json.loads(node.must("POST", "/tocsin.v1.ClusterService/GetStatus", b"{}"))
+    shares = [member["partitions"] for member in status["nodes"]]
+    owners = [[owner["state"] for owner in partition["owners"]] for partition in status["partitions"]]
+    return shares == shares[:1] * SIZE and all(states == ["serving"] * 2 for states in owners)
+
+
 def start_cluster(stack: ExitStack) -> tuple[list[Tocsin], list[Broker]]:
     routes = [f"nats://{free_address()}" for _ in range(SIZE)]
     brokers = [stack.enter_context(Broker(route, routes)) for route in routes]
@@ -48,7 +56,7 @@ def start_cluster(stack: ExitStack) -> tuple[list[Tocsin], list[Broker]]:
     with ThreadPoolExecutor(SIZE) as pool:  # none is ready alone
         list(pool.map(stack.enter_context, nodes))
     deadline = time.monotonic() + 60
-    while b'"outgoing":true' in nodes[0].must("POST", "/tocsin.v1.ClusterService/GetStatus", b"{}"):
+    while not all(map(is_at_rest, nodes)):
         if time.monotonic() > deadline:
             sys.exit("the cluster's partitions did not come to rest")
         time.sleep(0.5)
