@@ -128,7 +128,8 @@ def test_queries_run(page, start):
 def test_commands_that_are_not_run_use_real_flags(tmp_path):
     scripts = [block.text for page in PAGES for block in blocks(page) if block.language == "sh" and not block.runs]
     lines = "".join(scripts).replace("\\\n", " ")
-    commands = re.findall(r"^tocsin ([a-z]+(?: create| config| import| shifts| override| calendar)?) (.*)", lines, re.MULTILINE)
+    subcommand = "create|config|import|shifts|override|calendar"
+    commands = re.findall(rf"^tocsin ([a-z]+(?: (?:{subcommand}))?) (.*)", lines, re.MULTILINE)
     assert commands
     helps = {command: run_tocsin(tmp_path, *command.split(), "--help").stdout for command in dict(commands)}
     for command, arguments in commands:

@@ -62,7 +62,7 @@ TEST(RuleHealthTest, APackIsFlaggedOnceIfItHasNoSourceAndItsRulesOnlyWhenAskedAb
   EXPECT_EQ(problems("model:kv_cache_hit_percent"), 0U);
   // Nothing is recorded for it yet, but the source is there.
   EXPECT_EQ(problems("InferenceLatencyHigh"), 0U);
-  EXPECT_EQ(problems("InferencePodTokensSlow"), 2U);  // its histogram, in either form
+  EXPECT_EQ(problems("InferencePodTokensSlow"), 3U);  // its buckets, its sum, or a native one
   EXPECT_THAT(CheckRuleHealth(rig.alerting(), "default", "InferenceFirstTokenSlow", {})
                   ->at(0)
                   .problems.at(0)
