@@ -137,7 +137,8 @@ TEST_F(IncidentTest, OneBadCardInALargeJobMakesOneNoticeOfThePack) {
   write("ROW_REMAP_FAILURE", 139, 1);
   rig_.Run(2 * kMinute);
 
-  EXPECT_EQ(rig_.Query("count(ALERTS)", kMinute), "{}=258");
+  // Three for the bad card, and one for each other.
+  EXPECT_EQ(rig_.Query("count(ALERTS)", kMinute), "{}=514");
   ASSERT_EQ(rig_.notices.size(), 1);
   EXPECT_THAT(std::string(rig_.notices[0].alerts.at(0).annotations.Get("summary")),
               testing::StartsWith("XID 48 on card 3 of n17 (job big)"));
