@@ -51,11 +51,12 @@ class LeaderServices {
     const char* name;
     RequestKind kind;
   };
-  static constexpr std::array<RpcService, 6> kRpcServices = {{
+  static constexpr std::array<RpcService, 7> kRpcServices = {{
       {"tocsin.v1.AccessService", RequestKind::kGeneral},
       {"tocsin.v1.AlertService", RequestKind::kGeneral},
       {"tocsin.v1.DefinitionService", RequestKind::kGeneral},
       {"tocsin.v1.InsightService", RequestKind::kQuery},
+      {"tocsin.v1.ReviewService", RequestKind::kQuery},
       {"tocsin.v1.RotaService", RequestKind::kGeneral},
       {"tocsin.v1.SilenceService", RequestKind::kGeneral},
   }};

@@ -116,6 +116,17 @@ def test_definitions_are_the_same_everywhere(cluster):
     assert len(same_everywhere(cluster, "AccessService/ListChanges", workspace="team")["changes"]) == 3
 
 
+def test_a_folder_is_reviewed_and_applied_through_any_node(cluster, tmp_path):
+    for number, node in enumerate(cluster.nodes):
+        cli = CommandLine(node.url, "applied")
+        (tmp_path / f"{number}.yml").write_text(f"groups: [{{name: g{number}, rules: [{{alert: A, expr: a > 1}}]}}]")
+        assert f"g{number}" in cli("apply", tmp_path, "--diff").out
+        cli("apply", tmp_path)
+        cli("report")
+    listed = same_everywhere(cluster, "DefinitionService/List", workspace="applied", kind="rule_group")
+    assert [definition["name"] for definition in listed["definitions"]] == ["g0", "g1", "g2"]
+
+
 def test_rotas_and_their_calendars_are_the_same_everywhere(cluster):
     one, other, third = [partial(JsonDoor(node), workspace="rotas") for node in cluster.nodes]
     for name in ("primary", "secondary"):
