@@ -1,6 +1,8 @@
 #include <cstdlib>
+#include <ranges>
 
 #include "base/http/client_options.h"
+#include "base/log.h"
 #include "cli/client/flags.h"
 #include "cli/client/table.h"
 #include "cli/commands.h"
@@ -95,12 +97,31 @@ absl::Status Backup(Session& session, const BackupFlags& flags) {
   return WithContext(backups.Keep(flags.keep), "the backup is made, but nothing old was removed");
 }
 
+// A server that has lost its disk goes on with its schedule, so its newest backups are nearly
+// empty.
+void WarnOfLargerBackup(Backups& backups, const std::vector<std::string>& ids) {
+  const auto bytes_of = [&](const std::string& id) {
+    return backups.Manifest(id).value_or(BackupManifest()).Bytes();
+  };
+  const uint64_t newest = bytes_of(ids.back());
+  for (const std::string& id : std::views::reverse(ids)) {
+    if (const uint64_t bytes = bytes_of(id); bytes / 4 > newest) {
+      LogWarning(
+          "the newest backup has {}, but {} has {}; if data was lost in between, restore "
+          "that one with --backup",
+          RoundedBytes(newest), id, RoundedBytes(bytes));
+      return;
+    }
+  }
+}
+
 absl::Status Restore(const RestoreFlags& flags) {
   ASSIGN_OR_RETURN(Backups backups,
                    OpenBackups(flags.place, flags.password_file, BackupPlace::Use::kRead));
   ASSIGN_OR_RETURN(const std::vector<std::string> ids, backups.Ids());
   if (ids.empty()) return NotFound("{} has no complete backup", flags.place);
   const std::string& id = flags.id.empty() ? ids.back() : flags.id;
+  if (flags.id.empty()) WarnOfLargerBackup(backups, ids);
   RETURN_IF_ERROR(backups.Restore(id, flags.data_folder));
   Print(fmt::format("Restored the backup {} to {}.\n", id, Printable(flags.data_folder)));
   return absl::OkStatus();

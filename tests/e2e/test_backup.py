@@ -112,6 +112,15 @@ def test_a_second_backup_fetches_little_and_old_ones_can_go(tocsin, backups):
     assert (backups / "files").stat().st_mode & 0o077 == 0
 
 
+def test_restoring_a_backup_from_after_a_lost_disk_names_the_one_before(start, tocsin, backups, tmp_path):
+    write_noise(tocsin, "m")
+    cli = CommandLine(tocsin.url)
+    full = cli("backup", backups, "--json").json()["id"]
+    assert cli("restore", backups, tmp_path / "full").err == ""
+    CommandLine(start(Tocsin).url)("backup", backups)
+    assert f"but {full} has" in cli("restore", backups, tmp_path / "empty").err
+
+
 def test_a_damaged_backup_is_not_restored_and_a_recheck_mends_it(tocsin, backups, tmp_path):
     cli = CommandLine(tocsin.url)
     write_noise(tocsin, "noise")
