@@ -160,9 +160,9 @@ def test_a_cluster_remembers_its_retention(tmp_path):
     (["serve", f"{TIME}=1y", f"{TIME}=1d", "--config.file=a.yml"], f"{TIME}: it is given more than once"),
     (["serve", "--storage.tsdb.path=s3://bucket/data", "--config.file=a.yml"], "s3://... is a URL"),
     (["serve", "--config.file=https://example.org/tocsin.yml"], "https://... is a URL"),
-    (["backup", "s3://bucket/tocsin"], "s3://... is a URL"),
+    (["backup", "s3://bucket/tocsin"], "give their password"),
     (["backup", "backups", "--keep=9", "--keep=1"], "--keep: it is given more than once"),
-    (["restore", "gs://bucket/tocsin", "new"], "gs://... is a URL"),
+    (["restore", "gs://bucket/tocsin", "new"], "not to gs://"),
     (["restore", "backups", "file:///new"], "file://... is a URL"),
     (["verify", "s3://bucket/data"], "s3://... is a URL"),
 ])
