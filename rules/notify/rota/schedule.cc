@@ -1,6 +1,7 @@
 #include "rules/notify/rota/schedule.h"
 
 #include <algorithm>
+#include <ranges>
 #include <string_view>
 #include <utility>
 
@@ -98,13 +99,13 @@ Shift ChooseOnCall(const ActiveOverrides& active, const std::vector<LayerCursor>
     chosen = std::move(shift);
     return true;
   };
-  for (auto each = active.rbegin(); each != active.rend(); ++each) {
-    if (!(*each)->replaces.empty()) continue;
-    if (offer({.contact = (*each)->contact, .override_name = (*each)->name})) return chosen;
+  for (const auto* each : std::views::reverse(active)) {
+    if (!each->replaces.empty()) continue;
+    if (offer({.contact = each->contact, .override_name = each->name})) return chosen;
   }
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    if (layer->contact().empty()) continue;
-    if (offer({.contact = std::string(layer->contact()), .layer = layer->name()})) break;
+  for (const auto& layer : std::views::reverse(layers)) {
+    if (layer.contact().empty()) continue;
+    if (offer({.contact = std::string(layer.contact()), .layer = layer.name()})) break;
   }
   return chosen;
 }

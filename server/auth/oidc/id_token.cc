@@ -109,7 +109,7 @@ absl::StatusOr<YamlNode> CheckIdToken(const std::string& token, const YamlNode& 
   };
   const absl::StatusOr<std::string> json = VerifiedClaims(token, key_set);
   if (!json.ok()) return refuse(Message(json.status()));
-  ASSIGN_OR_RETURN(const YamlNode claims, ParseJsonAsYaml(*json, "the ID token"));
+  ASSIGN_OR_RETURN(YamlNode claims, ParseJsonAsYaml(*json, "the ID token"));
   if (TextOfClaim(claims["iss"]) != expected.issuer) return refuse("is of another issuer");
   ASSIGN_OR_RETURN(const std::vector<std::string> audience, claims["aud"].Strings());
   const bool needs_party = audience.size() > 1 || claims["azp"].present();

@@ -94,7 +94,7 @@ absl::StatusOr<YamlNode> OidcProvider::Ask(std::string_view what, http::Request 
   const http::Reply reply = client_.Send(std::move(request));
   if (!reply.error.ok())
     return Unavailable("{} gives no answer: {}", context, Message(reply.error));
-  const YamlNode answer = ParseJsonAsYaml(reply.body, context).value_or(YamlNode());
+  YamlNode answer = ParseJsonAsYaml(reply.body, context).value_or(YamlNode());
   if (reply.status == 200 && answer.is_map()) return answer;
   const std::string error = TextIn(answer, "error");
   if (error == "invalid_grant") {

@@ -24,7 +24,7 @@ namespace tocsin::server {
 class EmfBatch {
  public:
   EmfBatch(PushContext context, std::string workspace)
-      : context_(context), workspace_(std::move(workspace)) {}
+      : context_(std::move(context)), workspace_(std::move(workspace)) {}
 
   // On the leader of a cluster.
   static IngestOutcome IngestPassed(const PushContext& context, const RawWrite& write);
