@@ -417,9 +417,15 @@ onOnePage(
         await page.goto(workspace.url(path));
         const button = page.getByRole("button", { name: "Acknowledge", exact: true });
         await eventually(async () => assert.equal(await button.count(), 2));
-        const { x, y, width, height } = (await button.first().boundingBox()) ?? assert.fail();
         // The rows stay for a few seconds, which must not pass however slow this test is.
         await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 60_000);
+        // That jump times out any call that is under way, so the page may have changed.
+        await eventually(async () => {
+          await page.clock.runFor(1000);
+          assert.equal(await button.count(), 2);
+          assert.equal(await page.getByText(/Not up to date|does not answer/).count(), 0);
+        });
+        const { x, y, width, height } = (await button.first().boundingBox()) ?? assert.fail();
         const tap = () => page.touchscreen.tap(x + width / 2, y + height / 2);
         await tap();
         await eventually(async () => {

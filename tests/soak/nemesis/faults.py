@@ -203,7 +203,7 @@ class NodeFaults(Faults):
             subject.counts["samples in backlogs"] += len(backlog)
             subject.rest(self.rng.uniform(1, 3))
             # Until then, their last heartbeats say that they have caught up.
-            subject.wait_for(lambda: self._are_seen_down(others, survivor), "their leases to end")
+            subject.wait_for(lambda: all(map(self._is_missed, others)), "their leases to end")
             # Slower each time, until a seal has been seen.
             rate = 5e6 / (1 if subject.counts["seals while catching up"] else subject.counts["logs filled"])
             subject.network.bytes_a_second = {node.name: rate for node in others}
@@ -222,11 +222,6 @@ class NodeFaults(Faults):
     def _is_trimmed(node: Node) -> bool:
         partition = (node.status() or {"partitions": [{}]})["partitions"][0]
         return int(partition.get("last_record", 0)) > 0 and int(partition["log_bytes"]) < 2**20
-
-    @staticmethod
-    def _are_seen_down(nodes: list[Node], witness: Node) -> bool:
-        live = {member["name"] for member in (witness.status() or {"nodes": []})["nodes"] if member["live"]}
-        return witness.name in live and not any(node.name in live for node in nodes)
 
     @staticmethod
     def _is_full(node: Node) -> bool:
