@@ -24,7 +24,8 @@ const PACK: Pack = {
   name: "inference",
   title: "No inference series in this time range",
   source: "vLLM, SGLang, TensorRT-LLM, Triton, TGI or Ray Serve",
-  selector: '{__name__=~"(vllm[:_]|sglang[:_]|trtllm_|tgi_|ray_serve_|inference_).*_(count|seconds|duration)|sglang[:_]num_running_reqs|nv_inference_request_success"}',
+  selector:
+    '{__name__=~"(vllm[:_]|sglang[:_]|trtllm_|tgi_|ray_serve_|inference_).*_(count|seconds|duration)|sglang[:_]num_running_reqs|nv_inference_request_success"}',
   target: "model-server:8000",
 };
 
