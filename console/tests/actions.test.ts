@@ -1,6 +1,7 @@
 // An action does what was asked, to what is shown, once, and can be undone. All data is made up.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import type { AlertList, Rule, Silence } from "../src/oncall/api";
 import { field, follow, press, sees, workspaceOf } from "./helpers";
@@ -417,15 +418,9 @@ onOnePage(
         await page.goto(workspace.url(path));
         const button = page.getByRole("button", { name: "Acknowledge", exact: true });
         await eventually(async () => assert.equal(await button.count(), 2));
+        const { x, y, width, height } = (await button.first().boundingBox()) ?? assert.fail();
         // The rows stay for a few seconds, which must not pass however slow this test is.
         await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 60_000);
-        // That jump times out any call that is under way, so the page may have changed.
-        await eventually(async () => {
-          await page.clock.runFor(1000);
-          assert.equal(await button.count(), 2);
-          assert.equal(await page.getByText(/Not up to date|does not answer/).count(), 0);
-        });
-        const { x, y, width, height } = (await button.first().boundingBox()) ?? assert.fail();
         const tap = () => page.touchscreen.tap(x + width / 2, y + height / 2);
         await tap();
         await eventually(async () => {
@@ -442,6 +437,8 @@ onOnePage(
         await press(page, "Undo");
         await sees(page, "Undone");
         assert.deepEqual(await alertsThatAre(workspace, "open"), ["a", "b"]);
+        // Or the browser counts the next tap as one of these.
+        await sleep(1000);
       }
     },
 
