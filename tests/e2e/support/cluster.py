@@ -248,9 +248,10 @@ class LoadedCluster(Cluster):
 
     def hold_alerts(self, slow: bool = False) -> list[str]:
         """Raises an alert in every rule group, and so on every node. Returns once they are told, or pending."""
-        switches = [self.notices.hold(self.nodes[0], group, slow) for group in self.notices.groups]
+        node = next(node for node in self.nodes if node.running())
+        switches = [self.notices.hold(node, group, slow) for group in self.notices.groups]
         if slow:
-            wait_until(lambda: set(switches) <= alerts_on(self.nodes[0]).keys(), "pending alerts", SLOW)
+            wait_until(lambda: set(switches) <= alerts_on(node).keys(), "pending alerts", SLOW)
         else:
             wait_until(lambda: all(map(self.notices.told, switches)), "the first notices", SLOW)
         return switches
