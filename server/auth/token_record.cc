@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/log.h"
+#include "base/sha256.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "storage/record.h"
@@ -49,10 +50,7 @@ absl::StatusOr<std::string> RandomHex(size_t bytes) {
 
 std::string HashSecret(std::string_view secret) {
   static_assert(kSecretHashBytes == SHA256_DIGEST_LENGTH);
-  std::string hash(kSecretHashBytes, '\0');
-  TOCSIN_CHECK(SHA256(reinterpret_cast<const unsigned char*>(secret.data()), secret.size(),
-                      reinterpret_cast<unsigned char*>(hash.data())) != nullptr);
-  return hash;
+  return Sha256(secret);
 }
 
 absl::StatusOr<std::vector<state::Token>> ReadTokens(const KeyValueStore& state) {

@@ -1,7 +1,6 @@
 #include "storage/backup/s3_client.h"
 
 #include <absl/strings/ascii.h>
-#include <openssl/sha.h>
 #include <pugixml.hpp>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include "base/http/url.h"
+#include "base/sha256.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time_text.h"
@@ -22,13 +22,6 @@ namespace {
 constexpr Millis kS3RetryPauses[] = {200, kSecond, 4 * kSecond, 10 * kSecond};
 constexpr Millis kS3Timeout = 2 * kMinute;
 constexpr size_t kMaxObjectBytes = size_t{256} << 20;
-
-std::string PayloadHash(std::string_view body) {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(reinterpret_cast<const unsigned char*>(body.data()), body.size(),
-         reinterpret_cast<unsigned char*>(digest.data()));
-  return LowerHex(digest);
-}
 
 }  // namespace
 
@@ -104,7 +97,7 @@ absl::StatusOr<std::string> S3Client::Send(std::string_view action, std::string_
     return InvalidArgument("AWS_ENDPOINT_URL must be a URL such as https://minio.example.org:9000");
   }
   request.url = bucket_url_ + request.url;
-  request.headers.emplace_back("x-amz-content-sha256", PayloadHash(request.body));
+  request.headers.emplace_back("x-amz-content-sha256", LowerHex(Sha256(request.body)));
   if (request.method != "GET")
     request.headers.emplace_back("Content-Type", "application/octet-stream");
   request.timeout = kS3Timeout;

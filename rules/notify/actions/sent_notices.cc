@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/numbers.h"
+#include "base/sha256.h"
 #include "base/status.h"
 #include "rules/audit.h"
 #include "rules/notify/senders/encoding.h"

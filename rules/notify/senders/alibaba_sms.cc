@@ -6,6 +6,7 @@
 
 #include "base/http/url.h"
 #include "base/json_writer.h"
+#include "base/sha256.h"
 #include "base/strings.h"
 #include "rules/notify/outbox/records.h"
 #include "rules/notify/senders/http_settings.h"

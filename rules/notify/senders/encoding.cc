@@ -5,7 +5,6 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
-#include <openssl/sha.h>
 
 #include "base/status.h"
 #include "base/strings.h"
@@ -34,12 +33,6 @@ std::string MarkupEscape(std::string_view text) {
     if (absl::ascii_iscntrl(c) && c != '\n') c = ' ';
   }
   return out;
-}
-
-std::string Sha256(std::string_view bytes) {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(Unsigned(bytes), bytes.size(), reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
 }
 
 std::string HmacSha256(std::string_view key, std::string_view bytes) {

@@ -14,7 +14,6 @@ namespace tocsin::rules {
 std::string MarkupEscape(std::string_view text);
 
 // These give raw bytes.
-std::string Sha256(std::string_view bytes);
 std::string HmacSha256(std::string_view key, std::string_view bytes);
 std::string HmacSha1(std::string_view key, std::string_view bytes);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/numbers.h"
+#include "base/sha256.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "rules/notify/senders/encoding.h"

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/sha256.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "rules/alerting.h"
@@ -40,7 +41,7 @@ HttpResponse ActPage(int status, std::string_view title, std::string_view html) 
   static const std::string kActPolicy = fmt::format(
       "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src data:; "
       "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
-      Base64(rules::Sha256(kActScript)), Base64(rules::Sha256(kActStyle)));
+      Base64(Sha256(kActScript)), Base64(Sha256(kActStyle)));
   return {.status = status,
           .content_type = "text/html; charset=utf-8",
           // With no-referrer, a browser would hide the Origin of the page's own posts.
