@@ -166,6 +166,9 @@ def test_a_change_that_no_message_of_nats_holds_is_split(cluster):
 def test_silences_acknowledgements_and_history_are_the_same_everywhere(cluster):
     switch = cluster.hold_alerts()[0]
     alert = alerts_on(cluster.nodes[0])[switch]["id"]
+    # The receiver has a notice before the leader has recorded that.
+    get_alert = partial(JsonDoor(cluster.nodes[0]), "AlertService/GetAlert", id=alert)
+    wait_until(lambda: "told_at_ms" in get_alert()["recipients"][0], "the receipt", SLOW)
     one, other = map(JsonDoor, cluster.but(cluster.leader()))
     one("AlertService/Acknowledge", id=alert, by="on-call", comment="looking")
     request = {"matchers": [f'switch="{switch}"'], "duration": "1h", "comment": "known", "idempotency_key": "once"}
