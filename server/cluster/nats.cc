@@ -7,6 +7,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <functional>
 #include <future>
 #include <map>
 #include <mutex>
@@ -100,6 +101,7 @@ class NatsConnection final : public Nats {
       natsConnection_Close(connection_);
       last_reply_.get_future().wait();
     }
+    FreeRetired(next_number_);
     natsSubscription_Destroy(replies_);
     jsCtx_Destroy(jetstream_);
     natsConnection_Destroy(connection_);
@@ -172,7 +174,8 @@ class NatsConnection final : public Nats {
 
   absl::StatusOr<std::unique_ptr<StreamReader>> OpenReader(const std::string& stream,
                                                            uint64_t first) override {
-    return OpenConsumer(*this, connection_, stream, first);
+    return OpenConsumer(*this, connection_, stream, first,
+                        std::bind_front(&NatsConnection::Retire, this));
   }
 
   absl::Status CloseStream(const std::string& stream) override {
@@ -323,6 +326,22 @@ class NatsConnection final : public Nats {
     } else {
       Answer(number, DataOf(reply));
     }
+    FreeRetired(number);
+  }
+
+  // Debian 12's libnats aborts if a subscription is freed while its thread handles a message for
+  // it. That thread is past all such messages once it has handled the reply to a later request.
+  void Retire(natsSubscription* subscription) {
+    natsSubscription_Unsubscribe(subscription);
+    const std::lock_guard lock(mutex_);
+    retired_.emplace(next_number_, subscription);
+  }
+
+  void FreeRetired(uint64_t answered) {
+    const std::lock_guard lock(mutex_);
+    while (!retired_.empty() && retired_.begin()->first <= answered) {
+      natsSubscription_Destroy(retired_.extract(retired_.begin()).mapped());
+    }
   }
 
   natsConnection* connection_ = nullptr;
@@ -338,6 +357,7 @@ class NatsConnection final : public Nats {
   std::atomic<uint64_t> next_number_ = 1;  // of a request; it ends the subject of the reply
   std::mutex mutex_;
   std::map<uint64_t, std::promise<Reply>> unanswered_;
+  std::multimap<uint64_t, natsSubscription*> retired_;  // by the number of the next request
 };
 
 // To one of the given brokers, at random.

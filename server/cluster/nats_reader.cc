@@ -32,10 +32,17 @@ std::string_view HeaderOf(natsMsg* message, const char* name) {
 // libnats has pull subscriptions, but they give records only once a whole batch has come.
 class PullConsumer final : public StreamReader {
  public:
-  PullConsumer(Nats& nats, natsConnection* connection, const std::string& stream, uint64_t first)
-      : nats_(nats), connection_(connection), path_(stream + "." + name_), next_(first) {}
+  PullConsumer(Nats& nats, natsConnection* connection, const std::string& stream, uint64_t first,
+               RetireSubscription retire)
+      : nats_(nats),
+        connection_(connection),
+        retire_(std::move(retire)),
+        path_(stream + "." + name_),
+        next_(first) {}
   PullConsumer(const PullConsumer&) = delete;
-  ~PullConsumer() override { natsSubscription_Destroy(subscription_); }
+  ~PullConsumer() override {
+    if (subscription_ != nullptr) retire_(subscription_);
+  }
 
   absl::Status Create(const std::string& stream) {
     const NatsRequest request = {
@@ -120,6 +127,7 @@ class PullConsumer final : public StreamReader {
 
   Nats& nats_;
   natsConnection* const connection_;
+  const RetireSubscription retire_;
   const std::string name_ = RandomId();
   const std::string path_;
   const std::string inbox_ = "_INBOX." + name_;
@@ -134,8 +142,10 @@ class PullConsumer final : public StreamReader {
 
 absl::StatusOr<std::unique_ptr<StreamReader>> OpenConsumer(Nats& nats, natsConnection* connection,
                                                            const std::string& stream,
-                                                           uint64_t first) {
-  auto consumer = std::make_unique<PullConsumer>(nats, connection, stream, first);
+                                                           uint64_t first,
+                                                           RetireSubscription retire) {
+  auto consumer =
+      std::make_unique<PullConsumer>(nats, connection, stream, first, std::move(retire));
   RETURN_IF_ERROR(consumer->Create(stream));
   return consumer;
 }

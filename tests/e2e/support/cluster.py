@@ -126,12 +126,13 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         started = [process for process in [*self._all_nodes, *self.brokers] if process.popen]
-        crashed = [process.home.name for process in started if process.popen.poll() not in (None, 0, -signal.SIGKILL)]
+        ends = {process.home.name: process.popen.poll() for process in started}
+        crashed = {name: end for name, end in ends.items() if end not in (None, 0, -signal.SIGKILL)}
         for process in started:
             if process.running():
                 process.kill()
         self.print_logs()
-        assert not crashed, f"{crashed} failed"
+        assert not crashed, f"these failed, with these exit statuses: {crashed}"
 
     def print_logs(self) -> None:
         for process in [*self._all_nodes, *self.brokers]:
