@@ -1,5 +1,10 @@
 #include "server/node/serve.h"
 
+#include <absl/debugging/failure_signal_handler.h>
+#include <absl/debugging/stacktrace.h>
+#include <absl/debugging/symbolize.h>
+#include <execinfo.h>
+
 #include <algorithm>
 #include <csignal>
 #include <memory>
@@ -31,6 +36,18 @@ sigset_t HoldSignals() {
   // A closed socket and a file at its size limit are errors of one write, not the end.
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   return held;
+}
+
+// Some libraries abort without a word.
+void LogStackOnCrash() {
+  // Abseil's own needs frame pointers, which optimised code lacks.
+  absl::SetStackUnwinder([](void** frames, int* sizes, int most, int, const void*, int* dropped) {
+    if (sizes != nullptr) std::fill_n(sizes, most, 0);
+    if (dropped != nullptr) *dropped = 0;
+    return backtrace(frames, most);
+  });
+  absl::InitializeSymbolizer(nullptr);
+  absl::InstallFailureSignalHandler({});
 }
 
 // Sleeps for a moment, or until a signal comes. Returns that, or 0.
@@ -112,6 +129,7 @@ absl::StatusOr<bool> RequiresSignIn(const ServeOptions& options) {
 
 absl::Status Serve(ServeOptions options, const Clock& clock, ServerExtension* extension) {
   const sigset_t signals = HoldSignals();
+  LogStackOnCrash();
   ASSIGN_OR_RETURN(const bool sign_in, RequiresSignIn(options));
   ASSIGN_OR_RETURN(Ports ports, OpenPorts(options.network, sign_in));
   if (extension != nullptr) RETURN_IF_ERROR(extension->Prepare(ports.web.address(), options));

@@ -205,3 +205,10 @@ def test_the_link_of_an_alert_leads_to_its_query(tocsin):
     reply = tocsin.get("/graph", params={"g0.expr": "vector(1 + 2)", "g0.tab": "1"})
     assert reply.url.endswith("/#/explore?expr=vector%281%20%2B%202%29")
     assert "<title>Tocsin</title>" in reply.text
+
+
+def test_a_crash_leaves_its_stack_in_the_log(tmp_path):
+    server = Tocsin(tmp_path)
+    server.start()
+    assert server.stop(signal.SIGABRT) == -signal.SIGABRT
+    assert "SIGABRT received" in server.log() and "tocsin::" in server.log()
