@@ -174,16 +174,17 @@ absl::Status HistogramCells::Finish(size_t first, size_t worker, bool mean, Hist
   return absl::OkStatus();
 }
 
-std::string HistogramCells::Encode() const {
+std::string HistogramCells::Encode(size_t first, size_t count) const {
   std::string bytes;
   HistogramRowWriter rows;
   const HistogramTotal none;
   const HistogramTotal* previous = &none;
-  for (size_t step = 0; step < cells_.size(); ++step) {
-    if (cells_[step].total.empty()) continue;
+  for (size_t step = 0; step < count; ++step) {
+    const HistogramTotal& total = cells_[first + step].total;
+    if (total.empty()) continue;
     PutVarint(bytes, step);
-    cells_[step].total.Encode(*previous, rows, bytes);
-    previous = &cells_[step].total;
+    total.Encode(*previous, rows, bytes);
+    previous = &total;
   }
   return bytes;
 }

@@ -76,8 +76,8 @@ class HistogramCells {
   absl::Status Finish(size_t first, size_t worker, bool mean, HistogramNotes& notes,
                       std::span<double> out) const;
 
-  // All cells, for another node. Empty if they are.
-  std::string Encode() const;
+  // For another node, numbered from 0. Empty if the cells are.
+  std::string Encode(size_t first, size_t count) const;
   absl::Status AddEncoded(std::string_view bytes);
 
  private:

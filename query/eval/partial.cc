@@ -9,6 +9,7 @@
 
 #include "query/accumulators.h"
 #include "query/eval/aggregate.h"
+#include "query/eval/group_totals.h"
 #include "query/eval/histogram_total.h"
 #include "query/eval/histogram_values.h"
 #include "query/eval/pointwise.h"
@@ -96,12 +97,6 @@ bool Load(const PartialGroup& group, size_t index, RunningMean& mean) {
 }
 
 template <typename Accumulator>
-struct StepTotal {
-  Accumulator total;
-  bool used = false;
-};
-
-template <typename Accumulator>
 void SaveTotals(std::span<const StepTotal<Accumulator>> steps, PartialGroup& group) {
   while (!steps.empty() && !steps.back().used) steps = steps.first(steps.size() - 1);
   group.first_step = std::ranges::find(steps, true, &StepTotal<Accumulator>::used) - steps.begin();
@@ -138,28 +133,15 @@ template <typename Accumulator>
 absl::Status FoldPart(Context& context, const Vector& input, const Partition& groups, bool mixed,
                       std::span<PartialGroup> out) {
   const size_t steps = input.steps.count;
+  GroupTotals<Accumulator> all(context, input, groups, mixed);
+  RETURN_IF_ERROR(all.Prepare());
   Scratch scratch(context);
-  PerWorker<Buffer<StepTotal<Accumulator>>> buffers(context);
-  PerWorker<HistogramCells> histograms(context);
   return context.ForEach(groups.size(), [&](size_t group, size_t worker) -> absl::Status {
-    RETURN_IF_ERROR(buffers[worker].Resize(steps));
-    const std::span<StepTotal<Accumulator>> totals = buffers[worker].span();
-    std::ranges::fill(totals, StepTotal<Accumulator>());
-    if (mixed) RETURN_IF_ERROR(histograms[worker].Reset(steps));
-    for (const RowIndex row : groups[group]) {
-      const HistogramPool::Scope scope(context.histograms(worker));
-      ASSIGN_OR_RETURN(const auto values, scratch.Read(*input.rows, row, worker, steps));
-      if (mixed) RETURN_IF_ERROR(histograms[worker].Take(0, worker, values));
-      for (size_t step = 0; step < steps; ++step) {
-        if (!IsPresent(values[step])) continue;
-        totals[step].total.Add(values[step]);
-        totals[step].used = true;
-      }
-      RETURN_IF_ERROR(context.Spend(worker, steps));
-    }
-    SaveTotals<Accumulator>(totals, out[group]);
+    ASSIGN_OR_RETURN(const std::span<double> buffer, scratch.Get(worker, steps));
+    ASSIGN_OR_RETURN(const auto totals, all.Of(group, worker, buffer));
+    SaveTotals<Accumulator>(totals.floats, out[group]);
     if (mixed) {
-      out[group].histograms = histograms[worker].Encode();
+      out[group].histograms = totals.histograms->Encode(totals.first_histogram, steps);
       out[group].metric = input.labels[groups[group][0]].Get(kMetricNameLabel);
     }
     return context.ticket().Charge(out[group].bytes());

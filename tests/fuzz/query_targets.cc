@@ -153,7 +153,8 @@ void HistogramTotals(std::string_view input) {
   query::HistogramCells again(context);
   if (!cells.Reset(sums.size()).ok() || !again.Reset(sums.size()).ok()) return;
   if (!cells.AddEncoded(input).ok()) return;
-  Require(again.AddEncoded(cells.Encode()).ok(), "totals that were added up can be sent on");
+  Require(again.AddEncoded(cells.Encode(0, sums.size())).ok(),
+          "totals that were added up can be sent on");
   query::HistogramNotes notes(context, {});
   if (!again.Finish(0, 0, true, notes, sums).ok()) return;
   for (const double sum : sums) {
