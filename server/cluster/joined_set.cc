@@ -1,24 +1,63 @@
 #include "server/cluster/joined_set.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "base/status.h"
+#include "storage/chunk_set.h"
 
 namespace tocsin::server::cluster {
 namespace {
 
+struct Place {
+  uint32_t part = 0;
+  uint32_t series = 0;
+};
+
+// Series that are scraped together have the same times, and a query finds their windows once if
+// they follow each other. Partitions scatter them, so this brings them together again.
+void GroupByTimes(std::span<const PartitionSeries> parts, std::vector<Place>& places) {
+  constexpr Millis kShortestWorthIt = 15 * kMinute;
+  std::vector<std::pair<uint64_t, Place>> keyed;
+  for (uint32_t part = 0; part < parts.size(); ++part) {
+    const auto& set = dynamic_cast<const ChunkSet&>(*parts[part].set);
+    // Changing between parts with histograms is costly.
+    if (set.may_have_histograms() || set.max_time() < set.min_time() + kShortestWorthIt) return;
+    keyed.reserve(places.size());
+    std::string_view previous;
+    uint64_t key = 0;
+    for (uint32_t series = 0; series < set.size(); ++series) {
+      std::string_view times;
+      set.ForEachChunk(series, [&](ChunkSet::Origin, ChunkSet::TimesNumber number, auto...) {
+        if (times.empty()) times = set.time_chunks()[number];
+      });
+      if (std::exchange(previous, times).data() != times.data()) {
+        key = XXH3_64bits(times.data(), times.size());
+      }
+      keyed.emplace_back(key, Place{part, series});
+    }
+  }
+  std::ranges::stable_sort(keyed, {}, &std::pair<uint64_t, Place>::first);
+  std::ranges::copy(std::views::values(keyed), places.begin());
+}
+
 class JoinedSet final : public SeriesSet {
  public:
   explicit JoinedSet(std::vector<PartitionSeries> parts) : parts_(std::move(parts)) {
-    for (const PartitionSeries& part : parts_) starts_.push_back(size() + part.set->size());
+    for (uint32_t part = 0; part < parts_.size(); ++part) {
+      const size_t count = parts_[part].set->size();
+      for (uint32_t series = 0; series < count; ++series) places_.push_back({part, series});
+    }
+    if (parts_.size() > 1) GroupByTimes(parts_, places_);
   }
 
-  size_t size() const override { return starts_.back(); }
+  size_t size() const override { return places_.size(); }
   const Labels& labels(size_t series) const override {
-    const size_t part = PartOf(series);
-    return parts_[part].set->labels(series - starts_[part]);
+    return parts_[places_[series].part].set->labels(places_[series].series);
   }
   bool may_have_histograms() const override {
     return std::ranges::any_of(
@@ -39,17 +78,17 @@ class JoinedSet final : public SeriesSet {
     explicit Reader(const JoinedSet& set) : set_(set), readers_(set.parts_.size()) {}
 
     absl::StatusOr<SampleSpan> Read(size_t series) override {
-      const size_t part = set_.PartOf(series);
+      const auto [part, in_part] = set_.places_[series];
       opened_times_.reset();
-      return ReaderOf(part).Read(series - set_.starts_[part]);
+      return ReaderOf(part).Read(in_part);
     }
 
     absl::StatusOr<OpenedSeries> Open(size_t series) override {
-      const size_t part = set_.PartOf(series);
+      const auto [part, in_part] = set_.places_[series];
       const bool is_same_part = part == last_part_;
       SeriesReader& reader = ReaderOf(part);
       const auto before = std::exchange(opened_times_, std::nullopt);
-      ASSIGN_OR_RETURN(OpenedSeries opened, reader.Open(series - set_.starts_[part]));
+      ASSIGN_OR_RETURN(OpenedSeries opened, reader.Open(in_part));
       // A reader compares only with its own last series. Another's times are still in place.
       opened.same_times =
           before &&
@@ -81,12 +120,8 @@ class JoinedSet final : public SeriesSet {
     std::optional<std::span<const Millis>> opened_times_;  // if the last call was Open
   };
 
-  size_t PartOf(size_t series) const {
-    return std::ranges::upper_bound(starts_, series) - starts_.begin() - 1;
-  }
-
   std::vector<PartitionSeries> parts_;
-  std::vector<size_t> starts_ = {0};
+  std::vector<Place> places_;
 };
 
 class JoinedStores final : public SelectOnlySource {

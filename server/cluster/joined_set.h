@@ -18,7 +18,7 @@ struct PartitionSeries {
   std::unique_ptr<SeriesSet> set;
 };
 
-// One after the other.
+// Each must be a ChunkSet.
 std::unique_ptr<SeriesSet> JoinSets(std::vector<PartitionSeries> parts);
 
 // Evaluating a query needs only Select.
