@@ -50,6 +50,10 @@ class FailoverNats final : public Nats {
     return entry;
   }
 
+  absl::StatusOr<BucketKeys> ListKeys(const std::string& bucket) override {
+    return Current()->ListKeys(bucket);
+  }
+
   absl::StatusOr<uint64_t> Swap(const BucketKey& key, uint64_t revision,
                                 std::string_view value) override {
     absl::StatusOr<uint64_t> written = Current()->Swap(key, revision, value);

@@ -164,9 +164,9 @@ class CheckSessions::Session final : public query::CheckSession {
   // These three need the lock, as does the reader.
   ClusterReader Reader() {
     return ClusterReader(all_.context_, [this]() -> absl::StatusOr<uint64_t> {
-      if (!barrier_) barrier_ = all_.context_.appender.Barrier();
-      RETURN_IF_ERROR(barrier_->status());
-      return std::max(**barrier_, written_through_);
+      if (!position_) position_ = all_.context_.read_position.Find();
+      RETURN_IF_ERROR(position_->status());
+      return std::max(**position_, written_through_);
     });
   }
 
@@ -204,7 +204,7 @@ class CheckSessions::Session final : public query::CheckSession {
   bool holds_writes_;
   const bool delegates_;
   SelectorCache cache_;
-  std::optional<absl::StatusOr<uint64_t>> barrier_;
+  std::optional<absl::StatusOr<uint64_t>> position_;
   uint64_t written_through_ = 0;
   std::optional<absl::StatusOr<std::vector<std::string>>> workspaces_;
   std::vector<LabelledSample> held_;  // of the group's workspace

@@ -16,8 +16,8 @@
 
 namespace tocsin::server::cluster {
 
-// A check takes one barrier, and calls the brokers and other nodes again only where a rule reads
-// what an earlier one has written. Thread-safe.
+// A check finds one position in the log, and calls the brokers and other nodes again only where a
+// rule reads what an earlier one has written. Thread-safe.
 class CheckSessions {
  public:
   // Whether a write of the samples is sure to be taken whole, unless the brokers fail.

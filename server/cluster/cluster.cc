@@ -19,6 +19,7 @@ namespace {
 
 constexpr Millis kRenewInterval = 500;
 constexpr Millis kTaskInterval = 200;
+constexpr Millis kBarrierInterval = kSecond;
 constexpr Millis kTrimEvery = 5 * kSecond;
 
 // The node that asks has applied the limits on a query's text and on how many run.
@@ -97,12 +98,16 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(ClusterSetup setup,
                           partitions = static_cast<size_t>(view->layout.partitions_size())] {
     return (of_all() + partitions - 1) / partitions;
   };
-  LogAppender& appender = cluster->appender_.emplace(logs, own.options.log_bytes);
+  LogAppender& appender = cluster->appender_.emplace(
+      logs, own.options.log_bytes, std::bind_front(&Membership::is_listed, &membership));
+  ReadPosition& read_position =
+      cluster->read_position_.emplace(*cluster->nats_, appender, membership, peers);
   LocalReplicas& replicas =
       cluster->replicas_.emplace(logs, appender, peers, membership, own.folder, stores, own.clock);
-  cluster->context_.emplace(ClusterContext{
-      *cluster->nats_, logs, appender, membership, peers, replicas, cluster->partition_engine_,
-      view->layout.partitions_size(), std::bind_front(&Cluster::leader_apis, cluster.get())});
+  cluster->context_.emplace(ClusterContext{*cluster->nats_, logs, appender, membership, peers,
+                                           read_position, replicas, cluster->partition_engine_,
+                                           view->layout.partitions_size(),
+                                           std::bind_front(&Cluster::leader_apis, cluster.get())});
   cluster->store_.emplace(*cluster->context_, own.store, own.clock);
   LogInfo("joined the cluster {} as {}, with {} partitions", own.options.name, own.options.node,
           view->layout.partitions_size());
@@ -130,6 +135,7 @@ void Cluster::Start() {
   };
   repeat("renewing the leases", kRenewInterval, &Cluster::RenewLeases);
   repeat("following the layout", kTaskInterval, &Cluster::UpdateReplicas);
+  repeat("appending a barrier", kBarrierInterval, &Cluster::RefreshReadPosition);
   repeat("reading the tokens", kTaskInterval, &Cluster::RenewTrustInTokens);
   repeat("counting the series", kRenewInterval, &Cluster::UpdateStatsReport);
   repeat("planning the layout", kTaskInterval, &Cluster::UpdateLayout);
@@ -181,6 +187,11 @@ absl::Status Cluster::UpdateReplicas() {
     return entry.second.live && !entry.second.heartbeat.refusals().empty();
   });
   return replicas_->Follow(*view);
+}
+
+absl::Status Cluster::RefreshReadPosition() {
+  read_position_->Refresh().IgnoreError();  // the leases and the reads report the same trouble
+  return absl::OkStatus();
 }
 
 absl::Status Cluster::RenewTrustInTokens() {
@@ -332,7 +343,7 @@ bool Cluster::IsReady() const {
   const std::shared_ptr<const View> view = membership_->view();
   const NodeView& leader = view->Node(view->leader);
   const wire::Heartbeat::Copy state = replicas_->state().Progress();
-  return has_current_tokens_ && state.serving() && leader.live &&
+  return membership_->is_listed() && has_current_tokens_ && state.serving() && leader.live &&
          leader.heartbeat.runs_alerting() && state.applied() >= leader.CopyOf(kStateLog).stored() &&
          (!view->IsFilling() || SteadyNow() - started_at_ > kLongestWaitForOwners);
 }

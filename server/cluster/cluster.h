@@ -97,6 +97,7 @@ class Cluster {
   // Each repeats on a thread of its own.
   absl::Status RenewLeases();
   absl::Status UpdateReplicas();
+  absl::Status RefreshReadPosition();
   absl::Status RenewTrustInTokens();
   absl::Status UpdateStatsReport();
   absl::Status UpdateLayout();
@@ -117,6 +118,7 @@ class Cluster {
   std::optional<LogAppender> appender_;
   std::unique_ptr<Membership> membership_;
   std::optional<Peers> peers_;
+  std::optional<ReadPosition> read_position_;
   std::optional<LocalReplicas> replicas_;
   std::optional<ClusterContext> context_;
   std::optional<ClusterStore> store_;

@@ -79,7 +79,7 @@ absl::StatusOr<std::vector<std::string>> TakeChunks(PartitionAnswer& answer, siz
 
 absl::StatusOr<uint64_t> ClusterReader::Position() const {
   const std::lock_guard lock(mutex_);
-  if (!position_) position_ = find_position_ ? find_position_() : context_.appender.Barrier();
+  if (!position_) position_ = find_position_ ? find_position_() : context_.read_position.Find();
   return *position_;
 }
 
@@ -251,8 +251,8 @@ std::optional<absl::StatusOr<query::Result>> ClusterReader::Delegate(
   };
   // The other node's limit on a query's memory bounds this.
   std::vector<wire::Piece> pieces;
-  const auto keep = [&](const wire::Piece& piece) {
-    pieces.push_back(piece);
+  const auto keep = [&](wire::Piece&& piece) {
+    pieces.push_back(std::move(piece));
     return absl::OkStatus();
   };
   absl::Status status =

@@ -35,7 +35,7 @@ class ClusterReader final : public SeriesSource, public query::PushDown {
   using FindPosition = std::function<absl::StatusOr<uint64_t>()>;
 
   // `context` must outlive it, but sets that it has selected may outlive it. By default the
-  // position is that of a new barrier.
+  // position is ReadPosition's.
   explicit ClusterReader(const ClusterContext& context, FindPosition find_position = nullptr)
       : context_(context), find_position_(std::move(find_position)) {}
 

@@ -39,7 +39,7 @@ class ClusterStore final : public SampleStore, public StoreAdmin, public query::
   // Returns once no read can see the samples. Reads and writes go on meanwhile.
   absl::Status Delete(std::span<const Selection> selections) override;
 
-  // Each of these appends a barrier.
+  // Each of these finds a position in the log.
   absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
                                                     ReadBudget& budget) const override {
     return ClusterReader(context_).Select(selection, budget);

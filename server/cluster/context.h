@@ -10,6 +10,7 @@
 #include "server/cluster/logs.h"
 #include "server/cluster/membership.h"
 #include "server/cluster/peers.h"
+#include "server/cluster/read_position.h"
 #include "server/net/rpc/registry.h"
 
 namespace tocsin::server::cluster {
@@ -29,6 +30,7 @@ struct ClusterContext {
   LogAppender& appender;
   Membership& membership;
   Peers& peers;
+  ReadPosition& read_position;
   LocalReplicas& replicas;
   // Evaluates aggregations over one partition. It is apart from the node's main engine, since nodes
   // whose queries wait for each other could otherwise use up all of its slots.

@@ -1,8 +1,9 @@
 #include "server/cluster/fan_out.h"
 
 #include <algorithm>
-#include <future>
+#include <list>
 #include <map>
+#include <memory>
 #include <tuple>
 #include <utility>
 
@@ -51,6 +52,10 @@ class FanOutRead {
     bool done = false;
     PartitionAnswer answer;
   };
+  struct Asked {
+    wire::PeerRequest request;
+    std::unique_ptr<PeerAnswer> answer;
+  };
   using ByNode = std::map<std::string, std::vector<int>>;
 
   absl::StatusOr<ByNode> NextRound() {
@@ -70,21 +75,22 @@ class FanOutRead {
     return by_node;
   }
 
+  // The other nodes work while this one reads its share.
   absl::Status AskAll(const ByNode& by_node) {
-    // This thread takes this node's share, or else the last.
-    auto own = by_node.find(context_.membership.self());
-    if (own == by_node.end()) --own;
-    std::vector<std::future<absl::Status>> others;
-    for (const auto& entry : by_node) {
-      if (&entry == &*own) continue;
-      others.push_back(std::async(std::launch::async,
-                                  [this, &entry] { return AskNode(entry.first, entry.second); }));
+    const std::string& self = context_.membership.self();
+    std::list<Asked> others;
+    for (const auto& [node, partitions] : by_node) {
+      if (node == self) continue;
+      Asked& asked = others.emplace_back();
+      *asked.request.mutable_read() = ReadOf(partitions);
+      const bool is_last_owner =
+          std::ranges::any_of(partitions, [&](int p) { return wanted_.at(p).untried.empty(); });
+      asked.answer = context_.peers.Begin(node, asked.request,
+                                          is_last_owner ? kLongPeerTimeout : kShortPeerTimeout);
     }
-    absl::Status status = own->first == context_.membership.self()
-                              ? ReadHere(own->second)
-                              : AskNode(own->first, own->second);
-    for (auto& call : others) status.Update(call.get());
-    return status;
+    if (by_node.contains(self)) RETURN_IF_ERROR(ReadHere(by_node.at(self)));
+    for (const Asked& asked : others) RETURN_IF_ERROR(TakeAnswer(asked));
+    return absl::OkStatus();
   }
 
   Read ReadOf(const std::vector<int>& partitions) const {
@@ -104,34 +110,30 @@ class FanOutRead {
     return absl::OkStatus();
   }
 
-  absl::Status Keep(const wire::Piece& piece) {
-    for (const wire::Piece& inner : piece.pieces()) RETURN_IF_ERROR(KeepOne(inner));
-    return piece.pieces().empty() ? KeepOne(piece) : absl::OkStatus();
+  absl::Status Keep(wire::Piece&& piece) {
+    if (piece.pieces().empty()) return KeepOne(std::move(piece));
+    for (wire::Piece& inner : *piece.mutable_pieces()) RETURN_IF_ERROR(KeepOne(std::move(inner)));
+    return absl::OkStatus();
   }
 
-  absl::Status KeepOne(const wire::Piece& piece) {
+  absl::Status KeepOne(wire::Piece&& piece) {
     const auto is_wanted = [this](int partition) { return wanted_.contains(partition); };
     if (!is_wanted(piece.partition()) || !std::ranges::all_of(piece.also_for(), is_wanted)) {
       return Internal("a node answered for another partition");
     }
     RETURN_IF_ERROR(budget_.Charge(2 * piece.ByteSizeLong() + 400 * piece.totals().size()));
     Wanted& wanted = wanted_.at(piece.partition());
-    wanted.answer.pieces.push_back(piece);
     wanted.done = piece.ends_message();
     for (const int partition : piece.also_for()) wanted_.at(partition).done = wanted.done;
+    wanted.answer.pieces.push_back(std::move(piece));
     return absl::OkStatus();
   }
 
-  absl::Status AskNode(const std::string& node, const std::vector<int>& partitions) {
-    wire::PeerRequest peer_request;
-    *peer_request.mutable_read() = ReadOf(partitions);
-    const bool is_last_owner =
-        std::ranges::any_of(partitions, [&](int p) { return wanted_.at(p).untried.empty(); });
-    const absl::Status status = context_.peers.Ask(
-        node, peer_request, is_last_owner ? kLongPeerTimeout : kShortPeerTimeout,
-        [this] { return budget_.Charge(0); },
-        [this](const wire::Piece& piece) { return Keep(piece); });
-    for (const int partition : partitions) {
+  absl::Status TakeAnswer(const Asked& asked) {
+    const absl::Status status =
+        asked.answer->Take([this] { return budget_.Charge(0); },
+                           [this](wire::Piece&& piece) { return Keep(std::move(piece)); });
+    for (const int partition : asked.request.read().partitions()) {
       Wanted& wanted = wanted_.at(partition);
       if (!wanted.done) RETURN_IF_ERROR(NoteFailure(wanted, status));
     }
@@ -150,7 +152,7 @@ class FanOutRead {
       if (selections_.empty()) {
         ASSIGN_OR_RETURN(selections_, SelectionsOf(read));
       }
-      const auto keep = [this](const wire::Piece& piece) { return Keep(piece); };
+      const auto keep = [this](wire::Piece&& piece) { return Keep(std::move(piece)); };
       PieceWriter out(group.partitions.front(), keep);
       RETURN_IF_ERROR(ReadPartition(*group.stores.front(), read, selections_, budget_, out));
       RETURN_IF_ERROR(out.Finish());
@@ -179,7 +181,7 @@ class FanOutRead {
   const Read& read_;
   ReadBudget& budget_;
   const Selection* const only_;
-  std::map<int, Wanted> wanted_;  // in a round, each belongs to one thread
+  std::map<int, Wanted> wanted_;
   std::vector<Selection> selections_;
   bool is_first_round_ = true;
 };

@@ -56,7 +56,7 @@ absl::Status AnswerRequest(const Forward& forward, CallerPtr caller, const Call&
     head.add_texts(name);
     head.add_texts(value);
   }
-  RETURN_IF_ERROR(send(head));
+  RETURN_IF_ERROR(send(std::move(head)));
   return PieceWriter(0, send).Finish(response.body);
 }
 

@@ -75,20 +75,18 @@ absl::Status WriteAnswer(const ClusterContext& context, const wire::PeerRequest:
 }
 
 absl::Status AnswerInBundles(const ClusterContext& context, const wire::PeerRequest::Read& read,
-                             const std::function<bool()>& abandoned, PieceSink send) {
+                             const std::function<bool()>& abandoned, PieceSink send,
+                             wire::Piece& bundle) {
   if (!read.has_position()) return Unimplemented("the read names no position in the log");
   ASSIGN_OR_RETURN(const auto ticket, context.partition_engine.Admit({.cancelled = abandoned}));
   ASSIGN_OR_RETURN(const std::vector<Selection> selections, SelectionsOf(read));
   // Each message costs far more than a few series do, so small pieces travel together.
-  wire::Piece bundle;
   size_t bundle_bytes = 0;
-  const auto send_bundle = [&] {
+  const auto add = [&](wire::Piece&& piece) {
+    bundle_bytes += (*bundle.add_pieces() = std::move(piece)).ByteSizeLong();
+    if (bundle_bytes < (size_t{1} << 20)) return absl::OkStatus();
     bundle_bytes = 0;
-    return bundle.pieces().empty() ? absl::OkStatus() : send(std::exchange(bundle, {}));
-  };
-  const auto add = [&](const wire::Piece& piece) {
-    bundle_bytes += (*bundle.add_pieces() = piece).ByteSizeLong();
-    return bundle_bytes < (size_t{1} << 20) ? absl::OkStatus() : send_bundle();
+    return send(std::exchange(bundle, {}));
   };
   absl::Status first_failure;
   for (const PartitionGroup& group : AwaitGroups(context, read, [&] { return ticket->Check(); })) {
@@ -99,7 +97,6 @@ absl::Status AnswerInBundles(const ClusterContext& context, const wire::PeerRequ
     if (IsQueryError(status) || absl::IsCancelled(status)) return status;
     first_failure.Update(status);
   }
-  RETURN_IF_ERROR(send_bundle());
   return first_failure;
 }
 
@@ -172,7 +169,7 @@ std::vector<PartitionGroup> AwaitGroups(const ClusterContext& context,
 }
 
 absl::Status AnswerRead(const ClusterContext& context, const wire::PeerRequest::Read& read,
-                        const std::function<bool()>& abandoned, PieceSink send) {
+                        const std::function<bool()>& abandoned, PieceSink send, wire::Piece& last) {
   constexpr Millis kQuickAnswer = 100;
   const Millis began = SteadyNow();
   std::mutex mutex;  // an aggregation's threads ask whether it is abandoned
@@ -181,19 +178,18 @@ absl::Status AnswerRead(const ClusterContext& context, const wire::PeerRequest::
     const std::lock_guard lock(mutex);
     if (!std::exchange(has_sent, true)) send({}).IgnoreError();  // then it is abandoned
   };
-  absl::Status status = AnswerInBundles(
+  return AnswerInBundles(
       context, read,
       [&] {
         if (SteadyNow() - began >= kQuickAnswer) show_life();
         return abandoned();
       },
-      [&](const wire::Piece& piece) {
+      [&](wire::Piece&& piece) {
         const std::lock_guard lock(mutex);
         has_sent = true;
-        return send(piece);
-      });
-  show_life();
-  return status;
+        return send(std::move(piece));
+      },
+      last);
 }
 
 bool IsQueryError(const absl::Status& status) {

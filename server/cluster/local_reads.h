@@ -32,10 +32,11 @@ absl::Status ReadPartition(const Store& store, const wire::PeerRequest::Read& re
                            std::span<const Selection> selections, ReadBudget& budget,
                            PieceWriter& out);
 
-// Answers another node, with an empty piece first if that takes long or fails. A partition that
-// fails does not keep the others from being answered.
+// Answers another node, with an empty piece first if that takes long. The end of the answer is left
+// in `last`, also after an error. A partition that fails does not keep the others from being
+// answered.
 absl::Status AnswerRead(const ClusterContext& context, const wire::PeerRequest::Read& read,
-                        const std::function<bool()>& abandoned, PieceSink send);
+                        const std::function<bool()>& abandoned, PieceSink send, wire::Piece& last);
 
 // Whether the query itself is the cause, so that another node would fail in the same way.
 bool IsQueryError(const absl::Status& status);

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 #include <utility>
 
 #include "base/status.h"
 #include "base/wakeup.h"
+#include "server/cluster/membership.h"
 
 namespace tocsin::server::cluster {
 namespace {
@@ -49,8 +51,15 @@ absl::StatusOr<uint64_t> LogAppender::Append(std::vector<std::string> records, b
       ASSIGN_OR_RETURN(last, Send(std::move(some)));
     }
   }
-  const std::lock_guard lock(mutex_);
-  newest_write_ = std::max<uint64_t>(newest_write_, last);
+  {
+    const std::lock_guard lock(mutex_);
+    newest_write_ = std::max<uint64_t>(newest_write_, last);
+  }
+  // Others may not ask this node for its newest write, but their next barrier comes after it.
+  for (const Millis until = SteadyNow() + kLeaseHoldersLifetime;
+       !is_listed_() && SteadyNow() < until;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
   return last;
 }
 

@@ -9,11 +9,13 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "server/cluster/logs.h"
@@ -23,8 +25,9 @@ namespace tocsin::server::cluster {
 // Thread-safe. It has no thread: the first caller of each record sends it.
 class LogAppender {
  public:
-  // `logs` must outlive it.
-  LogAppender(Logs& logs, size_t log_bytes) : logs_(logs), log_bytes_(log_bytes) {}
+  // `logs` must outlive it. `is_listed` is as Membership's.
+  LogAppender(Logs& logs, size_t log_bytes, std::function<bool()> is_listed)
+      : logs_(logs), log_bytes_(log_bytes), is_listed_(std::move(is_listed)) {}
 
   // Unavailable while the log is full. The other calls work all the same.
   absl::Status CheckRoom();
@@ -32,6 +35,7 @@ class LogAppender {
   // Appends the records in order, perhaps joined with those of others, and returns the number of
   // the last. After an error, any of them may be in the log. There must be at least one.
   // If it `may_wait`, and writes have lately come together, it gives others a few milliseconds.
+  // It returns once every ReadPosition will find the records.
   absl::StatusOr<uint64_t> Append(std::vector<std::string> records, bool may_wait = false);
 
   // A position up to which the log has every write that was acknowledged before the call, by any
@@ -57,6 +61,7 @@ class LogAppender {
 
   Logs& logs_;
   const size_t log_bytes_;
+  const std::function<bool()> is_listed_;
   std::atomic<uint64_t> newest_ = 0;  // both change under `mutex_`
   std::atomic<uint64_t> newest_write_ = 0;
 

@@ -11,21 +11,24 @@ namespace tocsin::server::cluster {
 namespace {
 
 constexpr const char* kLeaderKey = "leader";
+constexpr std::string_view kNodeKeyPrefix = "node.";
 
-std::string NodeKey(const std::string& name) { return "node." + name; }
+std::string NodeKey(const std::string& name) { return std::string(kNodeKeyPrefix) + name; }
 
 // The leader's lease holds its name, a slash, and its folder's id.
 std::string LeaderIn(const std::string& value) { return value.substr(0, value.find('/')); }
 
 }  // namespace
 
-Membership::Membership(Nats& nats, const ClusterOptions& options, Identity& identity)
+Membership::Membership(Nats& nats, const ClusterOptions& options, Identity& identity,
+                       std::function<Millis()> now)
     : nats_(nats),
       options_(options),
       identity_(identity),
       layout_key_{options.name + "_layout", "layout"},
-      own_lease_(nats, LeaseKey(NodeKey(identity.node))),
-      leader_lease_(nats, LeaseKey(kLeaderKey)) {}
+      now_(std::move(now)),
+      own_lease_(nats, LeaseKey(NodeKey(identity.node)), now_),
+      leader_lease_(nats, LeaseKey(kLeaderKey), now_) {}
 
 absl::StatusOr<View> Membership::ReadLayout() {
   ASSIGN_OR_RETURN(const BucketEntry entry, nats_.Get(layout_key_));
@@ -162,6 +165,18 @@ std::vector<std::string> Membership::LivePeers() const {
     if (node.live && name != self()) names.push_back(name);
   }
   return names;
+}
+
+absl::StatusOr<LeaseHolders> Membership::ListLeaseHolders() const {
+  const Lease::Tenure tenure = own_lease_.tenure();
+  ASSIGN_OR_RETURN(const BucketKeys keys, nats_.ListKeys(LeaseKey("").bucket));
+  // A broker that has this node's renewal has all that came before it.
+  if (keys.revision < tenure.revision) return Unavailable("the broker that answered is behind");
+  LeaseHolders holders = {.as_of = tenure.renewed_at};
+  for (const std::string& key : keys.names) {
+    if (key.starts_with(kNodeKeyPrefix)) holders.nodes.push_back(key.substr(kNodeKeyPrefix.size()));
+  }
+  return holders;
 }
 
 absl::Status Membership::Replace(const View& basis, const wire::Layout& layout) {

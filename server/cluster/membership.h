@@ -3,6 +3,7 @@
 
 #include <absl/synchronization/mutex.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,11 +14,21 @@
 
 namespace tocsin::server::cluster {
 
+// No LeaseHolders lasts longer.
+inline constexpr Millis kLeaseHoldersLifetime = 2 * kSecond;
+
+// Every node that held its lease from `as_of` until the list was made, and perhaps others.
+struct LeaseHolders {
+  std::vector<std::string> nodes;
+  Millis as_of = 0;
+};
+
 // Join, Renew and Leave are for one thread; the rest is thread-safe.
 class Membership {
  public:
   // All must outlive this.
-  Membership(Nats& nats, const ClusterOptions& options, Identity& identity);
+  Membership(Nats& nats, const ClusterOptions& options, Identity& identity,
+             std::function<Millis()> now = SinceBoot);
 
   // Takes the node's lease and enters it in the layout, which it makes if the cluster is new.
   // FailedPrecondition if the data folder does not fit this cluster; other errors may pass.
@@ -34,6 +45,14 @@ class Membership {
   std::vector<std::string> LivePeers() const;
   bool holds_lease() const { return own_lease_.held(); }
   bool leads() const { return leader_lease_.held(); }
+  // Unlike the view, it is never older than it says.
+  absl::StatusOr<LeaseHolders> ListLeaseHolders() const;
+  // A little early, since clocks run at different rates.
+  bool HasExpired(const LeaseHolders& holders) const {
+    return now_() - holders.as_of >= kLeaseHoldersLifetime * 9 / 10;
+  }
+  // Whether this process is in every node's LeaseHolders that has not expired.
+  bool is_listed() const { return own_lease_.held(kLeaseHoldersLifetime); }
 
   // Writes `layout` only if the stored one is still that of `basis`.
   absl::Status Replace(const View& basis, const wire::Layout& layout);
@@ -57,6 +76,7 @@ class Membership {
   const ClusterOptions& options_;
   Identity& identity_;
   const BucketKey layout_key_;
+  const std::function<Millis()> now_;
   Lease own_lease_;
   Lease leader_lease_;
   bool led_last_ = false;

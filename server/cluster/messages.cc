@@ -202,18 +202,16 @@ void PieceWriter::SetAlsoFor(std::span<const int> partitions) {
 absl::Status PieceWriter::Grow(size_t bytes) {
   bytes_ += bytes;
   if (bytes_ < kPieceBytes) return absl::OkStatus();
-  RETURN_IF_ERROR(send_(piece_));
-  const int partition = piece_.partition();
-  piece_.Clear();
-  piece_.set_partition(partition);
+  wire::Piece full = std::exchange(piece_, {});
+  piece_.set_partition(full.partition());
   bytes_ = 0;
-  return absl::OkStatus();
+  return send_(std::move(full));
 }
 
 absl::Status PieceWriter::Finish(std::string_view last_data) {
   RETURN_IF_ERROR(AddData(last_data));
   piece_.set_ends_message(true);
-  return send_(piece_);
+  return send_(std::move(piece_));
 }
 
 absl::StatusOr<std::unique_ptr<ChunkSet>> SeriesFromWire(std::span<const wire::Piece> pieces) {

@@ -28,7 +28,7 @@ absl::StatusOr<query::PartialGroup> FromWire(const wire::Totals& totals);
 
 absl::StatusOr<Labels> LabelsFromWire(std::string_view packed);
 
-using PieceSink = absl::FunctionRef<absl::Status(const wire::Piece&)>;
+using PieceSink = absl::FunctionRef<absl::Status(wire::Piece&&)>;
 
 // Gathers items into pieces of about 1 MiB.
 class PieceWriter {

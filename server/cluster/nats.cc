@@ -232,6 +232,25 @@ class NatsConnection final : public Nats {
     return BucketEntry{DataOf(message), natsMsg_GetSequence(message)};
   }
 
+  absl::StatusOr<BucketKeys> ListKeys(const std::string& bucket) override {
+    RETURN_IF_ERROR(Health());
+    const std::string prefix = SubjectOfKey({bucket, ""});
+    jsOptions options;
+    jsOptions_Init(&options);
+    options.Stream.Info.SubjectsFilter = ">";
+    jsStreamInfo* info = nullptr;
+    RETURN_IF_ERROR(
+        FromNats(js_GetStreamInfo(&info, jetstream_, ("KV_" + bucket).c_str(), &options, nullptr),
+                 fmt::format("list the bucket {} in NATS", bucket)));
+    const absl::Cleanup destroy = [info] { jsStreamInfo_Destroy(info); };
+    BucketKeys keys = {.revision = info->State.LastSeq};
+    const jsStreamStateSubjects* subjects = info->State.Subjects;
+    for (int i = 0; subjects != nullptr && i < subjects->Count; ++i) {
+      keys.names.push_back(std::string(subjects->List[i].Subject).substr(prefix.size()));
+    }
+    return keys;
+  }
+
   absl::StatusOr<uint64_t> Swap(const BucketKey& key, uint64_t revision,
                                 std::string_view value) override {
     RETURN_IF_ERROR(Health());

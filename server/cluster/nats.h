@@ -39,6 +39,11 @@ struct BucketEntry {
   uint64_t revision = 0;  // 0 if there is no such key
 };
 
+struct BucketKeys {
+  std::vector<std::string> names;
+  uint64_t revision = 0;  // the list is no older than this change to the bucket
+};
+
 struct StreamRecord {
   uint64_t number = 0;
   std::string data;
@@ -84,6 +89,7 @@ class Nats {
 
   // May be stale.
   virtual absl::StatusOr<BucketEntry> Get(const BucketKey& key) = 0;
+  virtual absl::StatusOr<BucketKeys> ListKeys(const std::string& bucket) = 0;
   // Writes only if the key is at `revision`, and returns the new one. After an error, it may have
   // been written all the same.
   virtual absl::StatusOr<uint64_t> Swap(const BucketKey& key, uint64_t revision,

@@ -5,7 +5,6 @@
 #include "base/status.h"
 #include "server/cluster/cluster_reader.h"
 #include "server/cluster/forwarding.h"
-#include "server/cluster/local_reads.h"
 #include "server/cluster/peer_targets.h"
 
 namespace tocsin::server::cluster {
@@ -42,11 +41,15 @@ absl::Status AnswerAsLeader(const Cluster& cluster, const Call& call,
 }  // namespace
 
 PeerService::PeerService(Cluster& cluster, const scrape::Scraper& scraper)
-    : cluster_(cluster), scraper_(scraper) {
+    : cluster_(cluster), scraper_(scraper), read_calls_(cluster.context()) {
   registry_.Add("tocsin.wire.PeerService/Ask", this, &PeerService::Ask);
 }
 
-void PeerService::AddTo(GrpcServices& grpc) { AddGrpcMethods(registry_, grpc, this); }
+void PeerService::AddTo(GrpcServices& grpc) {
+  AddGrpcMethods(registry_, grpc, this);
+  grpc.AddStream("/tocsin.wire.PeerService/Read", std::bind_front(&ReadCalls::Serve, &read_calls_),
+                 this);
+}
 
 absl::StatusOr<Admitted> PeerService::Admit(std::string_view /*operation*/,
                                             const std::optional<std::string>& workspace,
@@ -62,10 +65,8 @@ absl::StatusOr<Admitted> PeerService::Admit(std::string_view /*operation*/,
 
 absl::Status PeerService::Ask(const Call& call, const wire::PeerRequest& peer_request,
                               const Sink<wire::Piece>& send) {
-  if (!peer_request.has_read()) RETURN_IF_ERROR(send({}));
+  RETURN_IF_ERROR(send({}));
   switch (peer_request.kind_case()) {
-    case wire::PeerRequest::kRead:
-      return AnswerRead(cluster_.context(), peer_request.read(), call.abandoned, send);
     case wire::PeerRequest::kQuery:
       return AnswerQuery(cluster_, call, peer_request.query(), send);
     case wire::PeerRequest::kCopy:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/cluster/cluster.h"
+#include "server/cluster/read_calls.h"
 #include "server/ingest/scrape/scraper.h"
 #include "server/net/grpc/services.h"
 
@@ -17,7 +18,10 @@ class PeerService final : private Authorizer {
   RpcRegistry& own_rpcs() { return own_rpcs_; }
   void AddTo(GrpcServices& grpc);
   // Ends the running calls.
-  void Stop() { registry_.Stop(); }
+  void Stop() {
+    registry_.Stop();
+    read_calls_.Stop();
+  }
 
  private:
   absl::StatusOr<Admitted> Admit(std::string_view operation,
@@ -31,6 +35,7 @@ class PeerService final : private Authorizer {
   const scrape::Scraper& scraper_;
   RpcRegistry own_rpcs_;
   RpcRegistry registry_;
+  ReadCalls read_calls_;
 };
 
 }  // namespace tocsin::server::cluster

@@ -1,104 +1,89 @@
 #include "server/cluster/peers.h"
 
 #include <grpcpp/create_channel.h>
-#include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/security/credentials.h>
-#include <grpcpp/support/async_stream.h>
+
+#include <utility>
 
 #include "base/status.h"
 #include "base/time_text.h"
+#include "server/cluster/peer_call.h"
 
 namespace tocsin::server::cluster {
-namespace {
 
-// A streaming call whose caller can give up while it waits.
-class PeerCall {
+class Peers::Answer final : public PeerAnswer {
  public:
-  PeerCall(grpc::Channel& channel, const std::string& secret, const wire::PeerRequest& peer_request,
-           KeepWaiting keep_waiting)
-      : keep_waiting_(keep_waiting) {
-    context_.AddMetadata("authorization", "Bearer " + secret);
-    const grpc::internal::RpcMethod method("/tocsin.wire.PeerService/Ask",
-                                           grpc::internal::RpcMethod::SERVER_STREAMING);
-    reader_.reset(grpc::internal::ClientAsyncReaderFactory<wire::Piece>::Create(
-        &channel, &queue_, method, &context_, peer_request, /*start=*/true, this));
-    open_ = Await();
+  Answer(Peers& peers, std::string node, const wire::PeerRequest& peer_request, Millis timeout)
+      : peers_(peers), node_(std::move(node)), request_(peer_request), timeout_(timeout) {
+    if (known_.heartbeat.address().empty()) return;
+    channel_ = peers.ChannelTo(node_, known_.heartbeat);
+    if (is_read_) call_ = peers.TakeIdleCall(node_);
+    was_idle_ = call_ != nullptr;
+    was_idle_ ? call_->Send(request_) : SendOnNewCall();
   }
 
-  bool Read(wire::Piece& piece) {
-    if (!open_ || !given_up_.ok()) return false;
-    reader_->Read(&piece, this);
-    return open_ = Await();
-  }
-
-  void GiveUp(const absl::Status& why) {
-    if (why.ok()) return;
-    given_up_.Update(why);
-    context_.TryCancel();
-  }
-
-  // Must be called.
-  absl::Status Finish() {
-    grpc::Status status;
-    reader_->Finish(&status, this);
-    Await();
-    queue_.Shutdown();
-    Await();
-    RETURN_IF_ERROR(given_up_);
-    return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+  absl::Status Take(KeepWaiting keep_waiting, PieceSink take) override {
+    if (call_ == nullptr) return Unavailable("the node {} is down", node_);
+    absl::Status status = Receive(keep_waiting, take);
+    // An idle call may have broken long ago, and a read can be repeated.
+    if (was_idle_ && !alive_ && own_error_.ok() && SteadyNow() < deadline_) {
+      SendOnNewCall();
+      status = Receive(keep_waiting, take);
+    }
+    RETURN_IF_ERROR(own_error_);
+    if (alive_ || timeout_ >= kShortPeerTimeout) peers_.NoteAnswered(node_, alive_);
+    if (alive_ && !absl::IsUnavailable(status) && !absl::IsCancelled(status)) return status;
+    return Unavailable("the node {}{}: {}", node_, alive_ ? "" : " cannot be reached",
+                       Message(status));
   }
 
  private:
-  bool Await() {
-    void* tag = nullptr;
-    bool ok = false;
-    while (queue_.AsyncNext(&tag, &ok, gpr_time_from_millis(50, GPR_TIMESPAN)) ==
-           grpc::CompletionQueue::TIMEOUT) {
-      if (given_up_.ok()) GiveUp(keep_waiting_());
-    }
-    return ok;
+  void SendOnNewCall() {
+    call_ = std::make_shared<PeerCall>(channel_, known_.heartbeat.secret(), is_read_);
+    call_->Send(request_);
   }
 
-  KeepWaiting keep_waiting_;
-  grpc::CompletionQueue queue_;
-  grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientAsyncReader<wire::Piece>> reader_;
-  bool open_ = false;
-  absl::Status given_up_;
+  absl::Status Receive(KeepWaiting keep_waiting, PieceSink take) {
+    const auto watch = [&]() -> absl::Status {
+      RETURN_IF_ERROR(own_error_ = keep_waiting());
+      if (!alive_ && SteadyNow() >= deadline_) {
+        return Unavailable("no answer within {}", FormatDuration(timeout_));
+      }
+      const bool lost = known_.live && !peers_.membership_.view()->Node(node_).live;
+      return lost ? Unavailable("it has lost its lease") : absl::OkStatus();
+    };
+    for (wire::Piece piece; call_->Read(piece, watch);) {
+      const bool shows_life = !std::exchange(alive_, true) && piece.ByteSizeLong() == 0;
+      const std::unique_ptr<wire::Outcome> outcome(piece.release_outcome());
+      if (outcome ? piece.ByteSizeLong() > 0 : !shows_life)
+        call_->GiveUp(own_error_ = take(std::exchange(piece, {})));
+      if (outcome != nullptr && own_error_.ok()) {
+        peers_.KeepIdleCall(node_, std::move(call_));
+        return {static_cast<absl::StatusCode>(outcome->code()), outcome->message()};
+      }
+    }
+    absl::Status status = call_->Finish(watch);
+    return status.ok() && is_read_ ? Unavailable("it has ended the call") : status;
+  }
+
+  Peers& peers_;
+  const std::string node_;
+  const wire::PeerRequest& request_;
+  const bool is_read_ = request_.has_read() || request_.has_newest_write();
+  const Millis timeout_;
+  const Millis deadline_ = SteadyNow() + timeout_;
+  const std::shared_ptr<const View> view_ = peers_.membership_.view();
+  const NodeView& known_ = view_->Node(node_);
+  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<PeerCall> call_;
+  bool was_idle_ = false;
+  bool alive_ = false;
+  absl::Status own_error_;  // of the callbacks
 };
 
-}  // namespace
-
-absl::Status Peers::Ask(const std::string& node, const wire::PeerRequest& peer_request,
-                        Millis timeout, KeepWaiting keep_waiting, PieceSink take) {
-  constexpr Millis kSuspectFor = 10 * kSecond;
-  const std::shared_ptr<const View> view = membership_.view();
-  const NodeView& known = view->Node(node);
-  if (known.heartbeat.address().empty()) return Unavailable("the node {} is down", node);
-
-  const Millis deadline = SteadyNow() + timeout;
-  bool alive = false;
-  absl::Status own;  // the callbacks' error
-  const auto watch = [&]() -> absl::Status {
-    RETURN_IF_ERROR(own = keep_waiting());
-    if (!alive && SteadyNow() >= deadline) {
-      return Unavailable("no answer within {}", FormatDuration(timeout));
-    }
-    const bool lost = known.live && !membership_.view()->Node(node).live;
-    return lost ? Unavailable("it has lost its lease") : absl::OkStatus();
-  };
-  const std::shared_ptr<grpc::Channel> channel = ChannelTo(node, known.heartbeat);
-  PeerCall call(*channel, known.heartbeat.secret(), peer_request, watch);
-  for (wire::Piece piece; call.Read(piece);) {
-    if (std::exchange(alive, true) || piece.ByteSizeLong() > 0) call.GiveUp(own = take(piece));
-  }
-  absl::Status status = call.Finish();
-  RETURN_IF_ERROR(own);
-
-  const absl::MutexLock lock(&mutex_);
-  connections_[node].suspect_until = alive ? 0 : SteadyNow() + kSuspectFor;
-  if (alive && !absl::IsUnavailable(status) && !absl::IsCancelled(status)) return status;
-  return Unavailable("the node {}{}: {}", node, alive ? "" : " cannot be reached", Message(status));
+std::unique_ptr<PeerAnswer> Peers::Begin(const std::string& node,
+                                         const wire::PeerRequest& peer_request, Millis timeout) {
+  return std::make_unique<Answer>(*this, node, peer_request, timeout);
 }
 
 absl::Status Peers::Send(const std::string& node, const wire::PeerRequest& peer_request) {
@@ -110,6 +95,31 @@ bool Peers::IsSuspect(const std::string& node) const {
   const absl::MutexLock lock(&mutex_);
   const auto connection = connections_.find(node);
   return connection != connections_.end() && SteadyNow() < connection->second.suspect_until;
+}
+
+void Peers::NoteAnswered(const std::string& node, bool answered) {
+  constexpr Millis kSuspectFor = 10 * kSecond;
+  const absl::MutexLock lock(&mutex_);
+  connections_[node].suspect_until = answered ? 0 : SteadyNow() + kSuspectFor;
+}
+
+std::shared_ptr<PeerCall> Peers::TakeIdleCall(const std::string& node) {
+  const absl::MutexLock lock(&mutex_);
+  std::vector<std::shared_ptr<PeerCall>>& idle = connections_[node].idle_calls;
+  if (idle.empty()) return nullptr;
+  std::shared_ptr<PeerCall> call = std::move(idle.back());
+  idle.pop_back();
+  return call;
+}
+
+void Peers::KeepIdleCall(const std::string& node, std::shared_ptr<PeerCall> call) {
+  constexpr size_t kMostIdleCalls = 4;  // each holds a thread of that node
+  const absl::MutexLock lock(&mutex_);
+  Connection& connection = connections_[node];
+  if (connection.channel.get() == call->channel() &&
+      connection.idle_calls.size() < kMostIdleCalls) {
+    connection.idle_calls.push_back(std::move(call));
+  }
 }
 
 std::shared_ptr<grpc::Channel> Peers::ChannelTo(const std::string& node,

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "server/cluster/membership.h"
@@ -29,7 +30,18 @@ inline auto WhileWanted(const std::function<bool()>& abandoned) {
   return [&abandoned] { return abandoned() ? Cancelled("the client has left") : absl::OkStatus(); };
 }
 
-// Thread-safe. Tests override Ask.
+// The answer to a request that is on its way. Destroying it gives that up.
+class PeerAnswer {
+ public:
+  virtual ~PeerAnswer() = default;
+  // Gives `take` each piece; call it once. The error is the node's own, or that of a callback, or
+  // Unavailable if the node cannot be reached, stays silent for its timeout, or loses its lease.
+  virtual absl::Status Take(KeepWaiting keep_waiting, PieceSink take) = 0;
+};
+
+class PeerCall;
+
+// Thread-safe. Tests override Begin.
 class Peers {
  public:
   // `membership` must outlive this. Without `tls`, calls are in the clear. `authorities` is in PEM,
@@ -38,27 +50,38 @@ class Peers {
       : membership_(membership), tls_(std::move(tls)), authorities_(std::move(authorities)) {}
   virtual ~Peers() = default;
 
-  // Gives `take` each piece of the answer. The error is the node's own, or that of a callback, or
-  // Unavailable if the node cannot be reached, stays silent for `timeout`, or loses its lease.
-  virtual absl::Status Ask(const std::string& node, const wire::PeerRequest& peer_request,
-                           Millis timeout, KeepWaiting keep_waiting, PieceSink take);
+  // Sends the request, which must outlive the result, and does not wait.
+  virtual std::unique_ptr<PeerAnswer> Begin(const std::string& node,
+                                            const wire::PeerRequest& peer_request, Millis timeout);
+
+  absl::Status Ask(const std::string& node, const wire::PeerRequest& peer_request, Millis timeout,
+                   KeepWaiting keep_waiting, PieceSink take) {
+    return Begin(node, peer_request, timeout)->Take(keep_waiting, take);
+  }
 
   // For a request whose only answer is its status.
   absl::Status Send(const std::string& node, const wire::PeerRequest& peer_request);
 
-  // Whether the node recently failed to answer, so that others should be asked first.
+  // Whether the node recently failed to answer within kShortPeerTimeout or more, so that others
+  // should be asked first.
   bool IsSuspect(const std::string& node) const;
 
  private:
+  class Answer;
   struct Connection {
     std::string secret;  // new at each start of the node
     std::shared_ptr<const TlsIdentity> identity;
     std::shared_ptr<grpc::Channel> channel;
     Millis suspect_until = 0;
+    std::vector<std::shared_ptr<PeerCall>> idle_calls;  // open, for the next reads
   };
 
   std::shared_ptr<grpc::Channel> ChannelTo(const std::string& node,
                                            const wire::Heartbeat& heartbeat);
+  void NoteAnswered(const std::string& node, bool answered);
+  // Null if there is none.
+  std::shared_ptr<PeerCall> TakeIdleCall(const std::string& node);
+  void KeepIdleCall(const std::string& node, std::shared_ptr<PeerCall> call);
 
   const Membership& membership_;
   const std::shared_ptr<TlsContext> tls_;

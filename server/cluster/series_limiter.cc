@@ -78,7 +78,7 @@ absl::StatusOr<ActiveAnswer> AskIfActive(const ClusterContext& context, std::str
   constexpr size_t kBytesAtOnce = size_t{4} << 20;
   ActiveAnswer answer = {std::vector<bool>(series.size()), 0,
                          std::vector<size_t>(context.partitions)};
-  ASSIGN_OR_RETURN(const uint64_t position, context.appender.Barrier());
+  ASSIGN_OR_RETURN(const uint64_t position, context.read_position.Find());
   for (size_t next = 0; next < series.size();) {
     wire::PeerRequest::Read read;
     read.set_kind(wire::PeerRequest::Read::ACTIVE);

@@ -51,7 +51,7 @@ std::string_view EncodingName(Compression format) {
 
 absl::Status ServeGrpcWrite(Ingester& ingester, const std::shared_ptr<CallLimit>& limit,
                             const GrpcWriteMethod& method, const Call& call,
-                            GrpcServices::Stream& stream) {
+                            grpc::ServerContext& /*context*/, GrpcServices::Stream& stream) {
   const absl::StatusOr<CallLimit::Slot> slot = limit->Enter();
   if (!slot.ok()) ingester.NotePushBack(call.workspace);
   RETURN_IF_ERROR(slot.status());

@@ -98,6 +98,14 @@ def test_each_series_is_on_two_nodes_and_seen_through_all(cluster):
     assert sum(added) < 2600 and 400 < min(added) and max(added) < 1100, added
 
 
+def test_a_query_sees_the_write_just_before_it_on_every_node(cluster):
+    first = now_ms() - 1000
+    for number in range(180):
+        writer, reader = cluster.nodes[number % 3], cluster.nodes[number // 3 % 3]
+        writer.import_text(f'fresh{{n="{number}"}} 1 {first}')
+        assert reader.values("count(fresh)") == [number + 1], (writer.name, reader.name)
+
+
 def test_a_node_has_every_route_and_rpc_of_a_single_server(cluster, tocsin):
     assert cluster.nodes[0].get("/endpoints").text == tocsin.get("/endpoints").text
 

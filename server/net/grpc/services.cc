@@ -89,13 +89,15 @@ void GrpcServices::Add(const char* path, Handler handler, const Authorizer* own_
       });
 }
 
-void GrpcServices::AddStream(const char* path, StreamHandler handler) {
+void GrpcServices::AddStream(const char* path, StreamHandler handler,
+                             const Authorizer* own_authorizer) {
   ServiceOf(path).Add<grpc::internal::BidiStreamingHandler>(
       path, GrpcMethod::BIDI_STREAMING,
-      [this, path, handler = std::move(handler)](grpc::Service*, grpc::ServerContext* context,
-                                                 Stream* stream) {
-        const absl::StatusOr<Call> call = AdmitCall(authorizer_, path, *context);
-        return ToGrpcStatus(call.ok() ? handler(*call, *stream) : call.status());
+      [path, handler = std::move(handler),
+       authorizer = own_authorizer != nullptr ? own_authorizer : &authorizer_](
+          grpc::Service*, grpc::ServerContext* context, Stream* stream) {
+        const absl::StatusOr<Call> call = AdmitCall(*authorizer, path, *context);
+        return ToGrpcStatus(call.ok() ? handler(*call, *context, *stream) : call.status());
       });
 }
 

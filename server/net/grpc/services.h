@@ -32,7 +32,7 @@ class GrpcServices {
   using Stream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
   using Handler =
       std::function<absl::Status(Call, grpc::ServerContext&, grpc::ByteBuffer, Writer&)>;
-  using StreamHandler = std::function<absl::Status(const Call&, Stream&)>;
+  using StreamHandler = std::function<absl::Status(const Call&, grpc::ServerContext&, Stream&)>;
 
   // Every authorizer and `path` given to this must outlive the server.
   explicit GrpcServices(const Authorizer& authorizer) : authorizer_(authorizer) {}
@@ -40,7 +40,8 @@ class GrpcServices {
   // A method that takes one request. `own_authorizer`, if given, replaces the usual one.
   void Add(const char* path, Handler handler, const Authorizer* own_authorizer = nullptr);
   // A method whose handler reads the requests itself.
-  void AddStream(const char* path, StreamHandler handler);
+  void AddStream(const char* path, StreamHandler handler,
+                 const Authorizer* own_authorizer = nullptr);
 
   void RegisterWith(grpc::ServerBuilder& builder) const;
 

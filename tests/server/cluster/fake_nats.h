@@ -55,6 +55,12 @@ class FakeNats final : public Nats {
     if (!keys.reachable) return Unavailable("no NATS broker can be reached");
     return keys.entries.contains(key.name) ? keys.entries.at(key.name) : BucketEntry();
   }
+  absl::StatusOr<BucketKeys> ListKeys(const std::string& bucket) override {
+    const Keys& keys = buckets_[bucket];
+    BucketKeys listed = {.revision = keys.revision};
+    for (const auto& [name, entry] : keys.entries) listed.names.push_back(name);
+    return listed;
+  }
   absl::StatusOr<uint64_t> Swap(const BucketKey& key, uint64_t revision,
                                 std::string_view value) override {
     ASSIGN_OR_RETURN(const BucketEntry current, Get(key));

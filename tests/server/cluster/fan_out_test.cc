@@ -38,7 +38,10 @@ class FanOutTest : public TwoNodesTest {
 
   // Answers from the partitions of "a".
   absl::Status Answer(const wire::PeerRequest& request, PieceSink send) {
-    return AnswerRead(a_.context, request.read(), [] { return false; }, send);
+    wire::Piece last;
+    absl::Status status = AnswerRead(a_.context, request.read(), [] { return false; }, send, last);
+    if (!last.pieces().empty()) status.Update(send(std::move(last)));
+    return status;
   }
   void LetAnswer(const std::string& node) {
     c_.peers.handlers[node] = [this](const wire::PeerRequest& request, PieceSink send) {
@@ -159,7 +162,7 @@ TEST_F(FanOutTest, AWriteThatComesAfterTheEndOfItsDictionaryIsSentAgain) {
 }
 
 TEST_F(FanOutTest, AFullLogRefusesSamplesButNoBarrier) {
-  LogAppender small(c_.logs, 10);
+  LogAppender small(c_.logs, 10, [] { return true; });
   EXPECT_THAT(small.CheckRoom(), FailsWith("the log is full"));
   EXPECT_OK(small.Barrier());
 }
@@ -233,7 +236,7 @@ TEST_F(FanOutTest, DropsAnUnfinishedAnswerAndAsksTheOtherOwner) {
     ++asked;
     RETURN_IF_ERROR(Answer(request, [&](wire::Piece piece) {
       for (wire::Piece& inner : *piece.mutable_pieces()) inner.set_ends_message(false);
-      return send(piece);
+      return send(std::move(piece));
     }));
     return Unavailable("it has lost its lease");
   };

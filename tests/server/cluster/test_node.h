@@ -26,13 +26,23 @@ class FakePeers final : public Peers {
  public:
   explicit FakePeers(const Membership& membership) : Peers(membership, nullptr, "") {}
 
-  absl::Status Ask(const std::string& node, const wire::PeerRequest& request, Millis, KeepWaiting,
-                   PieceSink take) override {
-    if (!handlers.contains(node)) return Unavailable("the node {} cannot be reached", node);
-    return handlers.at(node)(request, take);
+  std::unique_ptr<PeerAnswer> Begin(const std::string& node, const wire::PeerRequest& request,
+                                    Millis) override {
+    return std::make_unique<Answer>([this, node, &request](PieceSink take) {
+      if (!handlers.contains(node)) return Unavailable("the node {} cannot be reached", node);
+      return handlers.at(node)(request, take);
+    });
   }
 
   std::map<std::string, std::function<absl::Status(const wire::PeerRequest&, PieceSink)>> handlers;
+
+ private:
+  struct Answer final : PeerAnswer {
+    explicit Answer(std::function<absl::Status(PieceSink)> given) : give(std::move(given)) {}
+    absl::Status Take(KeepWaiting, PieceSink take) override { return give(take); }
+
+    std::function<absl::Status(PieceSink)> give;
+  };
 };
 
 // Has no threads but those of its replicas: a test calls Renew.
@@ -55,18 +65,20 @@ struct TestNode {
   ManualClock clock{kDay};
   Identity identity = Identity::Open(folder.cluster, options.node).value();
   wire::Heartbeat heartbeat;
+  ManualClock lease_clock{kDay};
   const std::unique_ptr<Membership> membership =
-      std::make_unique<Membership>(nats, options, identity);
+      std::make_unique<Membership>(nats, options, identity, [this] { return lease_clock.Now(); });
   Logs logs{nats, options.name};
-  LogAppender appender{logs, options.log_bytes};
+  LogAppender appender{logs, options.log_bytes, [] { return true; }};
   FakePeers peers{*membership};
+  ReadPosition read_position{nats, appender, *membership, peers};
   LocalReplicas replicas{logs, appender, peers, *membership, folder, {}, clock};
   const query::Engine engine{};
   std::shared_ptr<LeaderApis> leader_apis;
   const ClusterContext context = {
-      nats, logs, appender, *membership, peers, replicas, engine, options.partitions, [this] {
-        return leader_apis;
-      }};
+      nats,          logs,     appender, *membership,        peers,
+      read_position, replicas, engine,   options.partitions, [this] {
+        return leader_apis; }};
 };
 
 // The nodes "a" and "b", which have joined and seen each other. Neither leads.

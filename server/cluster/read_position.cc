@@ -1,0 +1,68 @@
+#include "server/cluster/read_position.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/status.h"
+
+namespace tocsin::server::cluster {
+namespace {
+
+// After this, a barrier is the quicker way.
+constexpr Millis kLongestWaitForWriter = 50;
+
+}  // namespace
+
+absl::Status ReadPosition::Refresh() {
+  Basis basis;
+  ASSIGN_OR_RETURN(basis.writers, membership_.ListLeaseHolders());
+  ASSIGN_OR_RETURN(basis.barrier, appender_.Barrier());
+  const std::lock_guard lock(mutex_);
+  basis_ = std::make_shared<const Basis>(std::move(basis));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> ReadPosition::Find() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Basis> basis = basis_;
+  lock.unlock();
+  if (basis != nullptr && nats_.Health().ok()) {
+    if (const std::optional<uint64_t> position = AskWriters(*basis)) return *position;
+    lock.lock();
+    if (basis_ == basis) basis_ = nullptr;
+    lock.unlock();
+  }
+  return appender_.Barrier();
+}
+
+absl::StatusOr<uint64_t> ReadPosition::NewestWrite() const {
+  if (!membership_.is_listed()) return Unavailable("it has not held its lease for long enough");
+  return appender_.newest_write();
+}
+
+std::optional<uint64_t> ReadPosition::AskWriters(const Basis& basis) {
+  const absl::StatusOr<uint64_t> own = NewestWrite();
+  if (!own.ok() || membership_.HasExpired(basis.writers)) return std::nullopt;
+  wire::PeerRequest peer_request;
+  peer_request.set_newest_write(true);
+  std::vector<std::unique_ptr<PeerAnswer>> answers;
+  for (const std::string& node : basis.writers.nodes) {
+    if (node == membership_.self()) continue;
+    if (peers_.IsSuspect(node)) return std::nullopt;
+    answers.push_back(peers_.Begin(node, peer_request, kLongestWaitForWriter));
+  }
+  uint64_t position = std::max(basis.barrier, *own);
+  const auto take = [&](const wire::Piece& piece) {
+    position = std::max(position, piece.newest_write());
+    return absl::OkStatus();
+  };
+  for (const std::unique_ptr<PeerAnswer>& answer : answers) {
+    if (!answer->Take(WaitUntilDone, take).ok()) return std::nullopt;
+  }
+  // Only while it holds is each answer that of the process that was listed.
+  return membership_.HasExpired(basis.writers) ? std::nullopt : std::optional(position);
+}
+
+}  // namespace tocsin::server::cluster
