@@ -68,9 +68,9 @@ class FailoverNats final : public Nats {
            std::unique_ptr<StreamReader> reader)
         : owner_(owner), connection_(std::move(connection)), reader_(std::move(reader)) {}
 
-    absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout) override {
+    absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout, bool in_bursts) override {
       if (owner_.Current() != connection_) return Unavailable("this node has changed its broker");
-      return reader_->Next(timeout);
+      return reader_->Next(timeout, in_bursts);
     }
 
    private:

@@ -59,7 +59,7 @@ absl::Status LogBacklog::Advance(Cursor& cursor) {
        count < kBacklogRecordsAtOnce && cursor.kept_bytes - bytes_before < kBacklogBytesAtOnce;
        ++count) {
     ASSIGN_OR_RETURN(std::optional<StreamRecord> record,
-                     cursor.reader->Next(count == 0 ? kLongestWait : 2));
+                     cursor.reader->Next(count == 0 ? kLongestWait : 2, /*in_bursts=*/false));
     if (!record && count == 0) {
       return Unavailable("its broker does not deliver record {}", cursor.next);
     }

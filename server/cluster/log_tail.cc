@@ -14,6 +14,11 @@ constexpr Millis kKeptFor = 3 * kSecond;
 constexpr size_t kMostKeptBytes = size_t{64} << 20;
 constexpr Millis kReceiveTimeout = 200;
 constexpr Millis kPauseBeforeNextConsumer = 100;
+// The brokers' work is mostly for each delivery. So while many records come and no reader has
+// lately had to wait for one, they are fetched in bursts.
+constexpr size_t kFewestKeptForBursts = 60;
+constexpr Millis kPauseBetweenBursts = 100;
+constexpr Millis kPromptAfterWait = kSecond;
 // A consumer that withholds a record for longer is on a broker that is behind or gone.
 constexpr Millis kLongestWithheld = kSecond;
 
@@ -52,8 +57,10 @@ absl::Status LogTail::Receive() {
   lock.unlock();
   received_.notify_all();
 
+  bool in_bursts = false;
   for (Millis current_at = SteadyNow(); !wakeup_.stopped();) {
-    ASSIGN_OR_RETURN(std::optional<StreamRecord> record, reader->Next(kReceiveTimeout));
+    ASSIGN_OR_RETURN(std::optional<StreamRecord> record, reader->Next(kReceiveTimeout, in_bursts));
+    if (!record && in_bursts) wakeup_.Sleep(kPauseBetweenBursts);
     const Millis now = SteadyNow();
     lock.lock();
     if (record || wanted_ < next_) current_at = now;
@@ -66,6 +73,7 @@ absl::Status LogTail::Receive() {
       return Unavailable("its broker does not deliver record {}", next_);
     }
     DropOld(now);
+    in_bursts = kept_.size() >= kFewestKeptForBursts && now - awaited_at_ > kPromptAfterWait;
     lock.unlock();
     received_.notify_all();
     backlog_.DropIdle();
@@ -101,6 +109,10 @@ LogTail::Stretch LogTail::Read(uint64_t first, uint64_t epoch) const {
 bool LogTail::Await(uint64_t record, Millis longest) {
   std::unique_lock lock(mutex_);
   wanted_ = std::max(wanted_, record);
+  if (record >= next_ && error_.ok()) {
+    awaited_at_ = SteadyNow();
+    wakeup_.Wake();
+  }
   return received_.wait_for(lock, std::chrono::milliseconds(longest),
                             [&] { return next_ > record && error_.ok(); });
 }

@@ -62,6 +62,7 @@ class LogTail {
   size_t kept_bytes_ = 0;
   uint64_t next_ = 0;  // 0 until it has started
   uint64_t wanted_ = 0;
+  Millis awaited_at_ = 0;
   uint64_t epoch_ = 1;
   absl::Status error_;
 

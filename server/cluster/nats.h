@@ -54,8 +54,9 @@ class StreamReader {
  public:
   virtual ~StreamReader() = default;
   // Nothing if none has come within `timeout`. NotFound if the next one is trimmed. After any
-  // error it is of no more use.
-  virtual absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout) = 0;
+  // error it is of no more use. `in_bursts`, it may also give nothing as soon as the brokers have
+  // no more, and they then keep new records until the next call.
+  virtual absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout, bool in_bursts) = 0;
 };
 
 // Reconnects by itself. Thread-safe.

@@ -20,6 +20,7 @@ namespace {
 // A pull ends after a second or 1 MiB, with a status that shows that the consumer lives. The bytes
 // bound what a backlog can put between a lease's renewal and its reply.
 constexpr std::string_view kPull = R"({"batch":1000000,"max_bytes":1048576,"expires":1000000000})";
+constexpr std::string_view kPullBurst = R"({"batch":1000000,"max_bytes":1048576,"no_wait":true})";
 // One that ends exactly at its bytes has no status, so the first silence only leads to another.
 constexpr Millis kLongestSilence = 1300;
 constexpr Millis kCreateTimeout = kSecond;
@@ -57,13 +58,12 @@ class PullConsumer final : public StreamReader {
         parser.parse(reply)["error"]["description"].get(cause) == simdjson::SUCCESS) {
       return Unavailable("JetStream makes no consumer: {}", cause);
     }
-    RETURN_IF_ERROR(
-        Check(natsConnection_SubscribeSync(&subscription_, connection_, inbox_.c_str())));
-    return Pull();
+    return Check(natsConnection_SubscribeSync(&subscription_, connection_, inbox_.c_str()));
   }
 
-  absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout) override {
+  absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout, bool in_bursts) override {
     for (Millis now = SteadyNow(), deadline = now + timeout; now < deadline; now = SteadyNow()) {
+      if (!is_pulling_) RETURN_IF_ERROR(Pull(in_bursts));
       natsMsg* message = nullptr;
       const natsStatus status = natsSubscription_NextMsg(&message, subscription_, deadline - now);
       if (status == NATS_TIMEOUT) {
@@ -75,7 +75,7 @@ class PullConsumer final : public StreamReader {
       heard_at_ = SteadyNow();
       silent_ = false;
       ASSIGN_OR_RETURN(std::optional<StreamRecord> record, Take(message));
-      if (record) return record;
+      if (record || (in_bursts && is_drained_)) return record;
     }
     return std::nullopt;
   }
@@ -86,17 +86,22 @@ class PullConsumer final : public StreamReader {
     return Unavailable("cannot read from NATS: {}", natsStatus_GetText(status));
   }
 
-  absl::Status Pull() {
+  absl::Status Pull(bool in_bursts) {
     RETURN_IF_ERROR(nats_.Health());
     heard_at_ = SteadyNow();
-    return Check(natsConnection_PublishRequest(
-        connection_, ("$JS.API.CONSUMER.MSG.NEXT." + path_).c_str(), inbox_.c_str(), kPull.data(),
-        static_cast<int>(kPull.size())));
+    is_pulling_ = true;
+    is_drained_ = false;
+    const std::string_view pull = in_bursts ? kPullBurst : kPull;
+    return Check(
+        natsConnection_PublishRequest(connection_, ("$JS.API.CONSUMER.MSG.NEXT." + path_).c_str(),
+                                      inbox_.c_str(), pull.data(), static_cast<int>(pull.size())));
   }
 
   absl::Status CheckSilence() {
     if (SteadyNow() - heard_at_ < kLongestSilence) return absl::OkStatus();
-    return std::exchange(silent_, true) ? Unavailable("its broker has gone silent") : Pull();
+    is_pulling_ = false;
+    return std::exchange(silent_, true) ? Unavailable("its broker has gone silent")
+                                        : absl::OkStatus();
   }
 
   absl::StatusOr<std::optional<StreamRecord>> Take(natsMsg* message) {
@@ -104,10 +109,11 @@ class PullConsumer final : public StreamReader {
     if (reply == nullptr) {
       const std::string_view status = HeaderOf(message, "Status");
       const std::string_view description = HeaderOf(message, "Description");
-      if (status != "408" && description != "Message Size Exceeds MaxBytes") {
+      is_drained_ = status == "404" || status == "408";
+      if (!is_drained_ && description != "Message Size Exceeds MaxBytes") {
         return Unavailable("its consumer has ended (NATS status {} {})", status, description);
       }
-      RETURN_IF_ERROR(Pull());
+      is_pulling_ = false;
       return std::nullopt;
     }
     // "$JS.ACK", in the long form a domain and an account, then the stream, the consumer, the count
@@ -135,6 +141,8 @@ class PullConsumer final : public StreamReader {
   uint64_t next_;
   int64_t delivered_ = 0;
   Millis heard_at_ = 0;
+  bool is_pulling_ = false;
+  bool is_drained_ = false;  // whether the last pull has ended for want of records
   bool silent_ = false;
 };
 

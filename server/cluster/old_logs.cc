@@ -88,7 +88,8 @@ absl::StatusOr<bool> ApplyOldLog(Logs& logs, int partition, const LogPosition& p
   ASSIGN_OR_RETURN(const std::unique_ptr<StreamReader> reader, logs.OpenReader(partition, first));
   for (uint64_t number = first; number <= extent.last; ++number) {
     RETURN_IF_ERROR(keep_waiting());
-    ASSIGN_OR_RETURN(const std::optional<StreamRecord> record, reader->Next(kLongestWait));
+    ASSIGN_OR_RETURN(const std::optional<StreamRecord> record,
+                     reader->Next(kLongestWait, /*in_bursts=*/false));
     if (!record) return Unavailable("its broker does not deliver record {}", number);
     if (record->data.empty()) continue;
     RETURN_IF_ERROR(ApplyOldRecord(record->data, *store));

@@ -43,12 +43,12 @@ TEST_F(BrokerFailoverTest, LeavesABrokerThatKeepsFailingAndEndsItsReaders) {
   first_keys_->reachable = false;
   EXPECT_FALSE(WriteAfter(kHour));
   EXPECT_FALSE(WriteAfter(kChangeBrokerAfter - 1));
-  EXPECT_TRUE((*reader)->Next(0).ok());
+  EXPECT_TRUE((*reader)->Next(0, false).ok());
   EXPECT_EQ(tries_, 0);
 
   EXPECT_FALSE(WriteAfter(1));
   EXPECT_TRUE(WriteAfter(1));
-  EXPECT_FALSE((*reader)->Next(0).ok());
+  EXPECT_FALSE((*reader)->Next(0, false).ok());
 }
 
 TEST_F(BrokerFailoverTest, StaysIfAWriteSucceedsInBetween) {

@@ -85,7 +85,7 @@ class FakeNats final : public Nats {
     Reader(FakeNats& nats, std::string stream, uint64_t first)
         : nats_(nats), stream_(std::move(stream)), next_(first) {}
 
-    absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout) override {
+    absl::StatusOr<std::optional<StreamRecord>> Next(Millis timeout, bool) override {
       std::unique_lock lock(nats_.mutex_);
       const Stream& stream = nats_.streams_[stream_];
       nats_.appended_.wait_for(lock, std::chrono::milliseconds(std::min<Millis>(timeout, 20)),
