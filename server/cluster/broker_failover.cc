@@ -21,6 +21,10 @@ class FailoverNats final : public Nats {
 
   absl::Status Health() const override { return Current()->Health(); }
 
+  absl::StatusOr<std::unique_ptr<Nats>> ConnectTo(const std::string& broker) const override {
+    return Current()->ConnectTo(broker);
+  }
+
   std::vector<absl::StatusOr<std::string>> RequestAll(std::span<const NatsRequest> requests,
                                                       Millis timeout) override {
     return Current()->RequestAll(requests, timeout);

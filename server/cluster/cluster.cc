@@ -136,6 +136,7 @@ void Cluster::Start() {
   repeat("renewing the leases", kRenewInterval, &Cluster::RenewLeases);
   repeat("following the layout", kTaskInterval, &Cluster::UpdateReplicas);
   repeat("appending a barrier", kBarrierInterval, &Cluster::RefreshReadPosition);
+  repeat("connecting to the log", kSecond, &Cluster::MaintainDirectConnection);
   repeat("reading the tokens", kTaskInterval, &Cluster::RenewTrustInTokens);
   repeat("counting the series", kRenewInterval, &Cluster::UpdateStatsReport);
   repeat("planning the layout", kTaskInterval, &Cluster::UpdateLayout);
@@ -191,6 +192,11 @@ absl::Status Cluster::UpdateReplicas() {
 
 absl::Status Cluster::RefreshReadPosition() {
   read_position_->Refresh().IgnoreError();  // the leases and the reads report the same trouble
+  return absl::OkStatus();
+}
+
+absl::Status Cluster::MaintainDirectConnection() {
+  logs_->direct_connection().Maintain(SteadyNow());
   return absl::OkStatus();
 }
 

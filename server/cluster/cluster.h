@@ -98,6 +98,7 @@ class Cluster {
   absl::Status RenewLeases();
   absl::Status UpdateReplicas();
   absl::Status RefreshReadPosition();
+  absl::Status MaintainDirectConnection();
   absl::Status RenewTrustInTokens();
   absl::Status UpdateStatsReport();
   absl::Status UpdateLayout();

@@ -57,6 +57,8 @@ absl::StatusOr<LogExtent> ParseExtent(const absl::StatusOr<std::string>& reply) 
   ASSIGN_OR_RETURN(extent.first, NumberAt(root, "/state/first_seq"));
   ASSIGN_OR_RETURN(extent.last, NumberAt(root, "/state/last_seq"));
   ASSIGN_OR_RETURN(extent.bytes, NumberAt(root, "/state/bytes"));
+  if (std::string_view broker; root["cluster"]["leader"].get(broker) == simdjson::SUCCESS)
+    extent.broker = broker;
   return extent;
 }
 
@@ -89,8 +91,11 @@ std::vector<absl::StatusOr<uint64_t>> Logs::Append(std::vector<LogEntry> entries
   for (auto& [log, record, expected_last] : entries) {
     requests.push_back({SubjectOf(log), std::move(record), expected_last});
   }
+  const bool of_samples = !entries.empty() && entries.front().log == kSampleLog;
+  const std::shared_ptr<Nats> direct = of_samples ? direct_.Get() : nullptr;
   std::vector<absl::StatusOr<uint64_t>> numbers;
-  for (const auto& reply : nats_.RequestAll(requests, kAppendTimeout)) {
+  for (const auto& reply : (direct ? *direct : nats_).RequestAll(requests, kAppendTimeout)) {
+    if (direct && !reply.ok()) direct_.Drop();
     const absl::StatusOr<simdjson::dom::element> root = ParseReply(reply);
     const int log = entries[numbers.size()].log;
     numbers.push_back(
@@ -110,7 +115,11 @@ absl::StatusOr<std::string> Logs::Get(int log, uint64_t record) {
   return ParseRecord(Ask("MSG.GET", log, fmt::format(R"({{"seq":{}}})", record)));
 }
 
-absl::StatusOr<LogExtent> Logs::Extent(int log) { return ParseExtent(Ask("INFO", log, "")); }
+absl::StatusOr<LogExtent> Logs::Extent(int log) {
+  ASSIGN_OR_RETURN(LogExtent extent, ParseExtent(Ask("INFO", log, "")));
+  if (log == kSampleLog) direct_.Want(extent.broker);
+  return extent;
+}
 
 absl::Status Logs::TrimBefore(int log, const LogExtent& extent, uint64_t record) {
   // To a purge, 0 and 1 would mean the whole log.

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "server/cluster/direct_connection.h"
 #include "server/cluster/nats.h"
 
 namespace tocsin::server::cluster {
@@ -33,6 +34,7 @@ struct LogExtent {
   uint64_t first = 0;  // none from here on is trimmed
   uint64_t last = 0;
   uint64_t bytes = 0;
+  std::string broker;  // that leads the log, if one does
 };
 
 // Thread-safe. Errors are Unavailable, unless it says otherwise.
@@ -57,6 +59,9 @@ class Logs {
 
   absl::StatusOr<LogExtent> Extent(int log);
 
+  // For appending samples. It learns from Extent where to lead.
+  DirectConnection& direct_connection() { return direct_; }
+
   // Trims what of `extent` lies before `record`.
   absl::Status TrimBefore(int log, const LogExtent& extent, uint64_t record);
 
@@ -67,6 +72,7 @@ class Logs {
 
   Nats& nats_;
   const std::string cluster_;
+  DirectConnection direct_{nats_};
 };
 
 }  // namespace tocsin::server::cluster

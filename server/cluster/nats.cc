@@ -20,7 +20,7 @@
 #include "base/time_text.h"
 #include "base/wakeup.h"
 #include "server/cluster/broker_failover.h"
-#include "server/cluster/broker_version.h"
+#include "server/cluster/broker_info.h"
 #include "server/cluster/identity.h"
 #include "server/cluster/nats_reader.h"
 
@@ -95,6 +95,8 @@ std::string DataOf(natsMsg* message) {
 // The library waits for one reply at a time, so requests that go together have an inbox here.
 class NatsConnection final : public Nats {
  public:
+  NatsConnection(NatsOptions given, std::string client_name)
+      : given_(std::move(given)), client_name_(std::move(client_name)) {}
   ~NatsConnection() override {
     if (replies_ != nullptr) {
       natsSubscription_Unsubscribe(replies_);
@@ -145,6 +147,8 @@ class NatsConnection final : public Nats {
                            ? "NATS has ended the connection; check the credentials and restart"
                            : "no NATS broker can be reached");
   }
+
+  absl::StatusOr<std::unique_ptr<Nats>> ConnectTo(const std::string& broker) const override;
 
   std::vector<absl::StatusOr<std::string>> RequestAll(std::span<const NatsRequest> requests,
                                                       Millis timeout) override {
@@ -363,6 +367,8 @@ class NatsConnection final : public Nats {
     }
   }
 
+  const NatsOptions given_;
+  const std::string client_name_;
   natsConnection* connection_ = nullptr;
   jsCtx* jetstream_ = nullptr;
   natsSubscription* replies_ = nullptr;
@@ -409,9 +415,19 @@ absl::StatusOr<std::unique_ptr<NatsConnection>> OpenConnection(const NatsOptions
       },
       nullptr);
 
-  auto connection = std::make_unique<NatsConnection>();
+  auto connection = std::make_unique<NatsConnection>(given, client_name);
   RETURN_IF_ERROR(connection->Open(options));
   return connection;
+}
+
+absl::StatusOr<std::unique_ptr<Nats>> NatsConnection::ConnectTo(const std::string& broker) const {
+  for (const std::string_view url : Split(given_.urls, ',')) {
+    if (ReadBrokerName(Trim(url), kApiTimeout).value_or("") != broker) continue;
+    NatsOptions only = given_;
+    only.urls = url;
+    return OpenConnection(only, client_name_);
+  }
+  return NotFound("no given address leads to the broker {}", Quote(broker));
 }
 
 }  // namespace

@@ -71,6 +71,9 @@ class Nats {
   // too.
   virtual absl::Status Health() const = 0;
 
+  // Another connection, to the broker of that name. NotFound if no given address leads to it.
+  virtual absl::StatusOr<std::unique_ptr<Nats>> ConnectTo(const std::string& broker) const = 0;
+
   // Sends all at once, in order, and gives each one's reply. Errors are Unavailable.
   virtual std::vector<absl::StatusOr<std::string>> RequestAll(std::span<const NatsRequest> requests,
                                                               Millis timeout) = 0;

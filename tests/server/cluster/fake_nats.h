@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -42,7 +43,13 @@ class FakeNats final : public Nats {
   // For tests with one thread.
   Keys& bucket(const std::string& name) { return buckets_[name]; }
 
+  std::function<absl::StatusOr<std::unique_ptr<Nats>>(const std::string&)> connect;
+
   absl::Status Health() const override { return absl::OkStatus(); }
+  absl::StatusOr<std::unique_ptr<Nats>> ConnectTo(const std::string& broker) const override {
+    if (!connect) return NotFound("no address leads to it");
+    return connect(broker);
+  }
   absl::StatusOr<std::unique_ptr<StreamReader>> OpenReader(const std::string& stream,
                                                            uint64_t first) override {
     return std::make_unique<Reader>(*this, stream, first);

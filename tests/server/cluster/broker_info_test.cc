@@ -1,4 +1,4 @@
-#include "server/cluster/broker_version.h"
+#include "server/cluster/broker_info.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -12,7 +12,7 @@ absl::Status CheckVersionText(std::string_view version) {
   return CheckBrokerInfo(fmt::format("INFO {{\"version\":\"{}\",\"proto\":1}} \r", version), "a:1");
 }
 
-TEST(BrokerVersionTest, ComparesNumbersNotText) {
+TEST(BrokerInfoTest, ComparesNumbersNotText) {
   for (const char* version : {"2.12.0", "2.12.0-RC.1", "2.15.1", "2.100.0", "3.0.0"}) {
     EXPECT_TRUE(CheckVersionText(version).ok()) << version;
   }
@@ -22,7 +22,7 @@ TEST(BrokerVersionTest, ComparesNumbersNotText) {
   EXPECT_THAT(CheckVersionText("2.9.10"), FailsWith("at a:1 has version \"2.9.10\""));
 }
 
-TEST(BrokerVersionTest, WhatIsNoBrokerIsNotAccepted) {
+TEST(BrokerInfoTest, WhatIsNoBrokerIsNotAccepted) {
   for (const char* line : {"", "INFO ", "INFO {}", "INFO {\"version\":3}", "HTTP/1.1 400"}) {
     EXPECT_TRUE(absl::IsUnavailable(CheckBrokerInfo(line, "a:1"))) << line;
   }
