@@ -36,7 +36,7 @@ SeriesOrigin WriteBatch::OriginOf(size_t entry) const {
 
 void WriteBatch::AddSeries(std::string_view raw_labels) {
   const XXH128_hash_t hash = XXH3_128bits_withSeed(raw_labels.data(), raw_labels.size(), seed_);
-  entries_.push_back({{hash.low64, hash.high64}, static_cast<uint32_t>(samples_.size()), 0});
+  StartEntry({hash.low64, hash.high64});
 }
 
 void WriteBatch::AddHistogram(Millis time, const Histogram& histogram) {

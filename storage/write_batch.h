@@ -35,6 +35,7 @@ enum class Dialect : uint8_t {
   kGrpc,          // a sum of the hashes of the labels, since a map has no order
   kExposition,
   kFamily,  // the labels of a family, and what one of its series adds to them
+  kHashed,  // a 128-bit hash of Labels::packed(), seeded with Store::hash_seed()
 };
 
 // Near a limit on series, those that Tocsin makes have room of their own: the output of rules, a
@@ -75,6 +76,8 @@ class WriteBatch {
 
   // Starts the next entry. The raw labels are hashed at once and not kept.
   void AddSeries(std::string_view raw_labels);
+  // The same for Dialect::kHashed, whose raw labels need no more hashing.
+  void AddSeries(SeriesKey hash) { StartEntry({hash.low ^ seed_, hash.high}); }
 
   // Adds to the latest entry. Samples may come in any order.
   void AddSample(Sample sample) {
@@ -103,6 +106,14 @@ class WriteBatch {
   std::span<const HistogramSample> histograms(const Entry& entry) const;
 
  private:
+  // Field by field: a copy of the whole would wait for the stores that have just made it.
+  void StartEntry(SeriesKey key) {
+    Entry& entry = entries_.emplace_back();
+    entry.key.low = key.low;
+    entry.key.high = key.high;
+    entry.first_sample = static_cast<uint32_t>(samples_.size());
+  }
+
   std::string workspace_;
   uint64_t seed_ = 0;
   std::vector<Entry> entries_;

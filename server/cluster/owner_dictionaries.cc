@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "base/bytes.h"
@@ -70,8 +69,7 @@ absl::Status OwnerDictionaries::Take(const wire::LogPart& part, bool is_stored) 
       auto& page = dictionary.pages_[number / Dictionary::kPageSize];
       if (page == nullptr) page = std::make_unique<std::array<Definition, Dictionary::kPageSize>>();
       const XXH128_hash_t hash = XXH3_128bits_withSeed(labels.data(), labels.size(), seed_);
-      (*page)[number % Dictionary::kPageSize] = {std::bit_cast<std::array<char, 16>>(hash), kept,
-                                                 offset};
+      (*page)[number % Dictionary::kPageSize] = {{hash.low64, hash.high64}, kept, offset};
     }
   }
   return absl::OkStatus();

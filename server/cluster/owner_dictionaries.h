@@ -16,6 +16,7 @@
 
 #include "storage/disk/journal.h"
 #include "storage/labels.h"
+#include "storage/write_batch.h"
 #include "tocsin/cluster/peer.pb.h"
 
 namespace tocsin::server::cluster {
@@ -28,18 +29,22 @@ class OwnerDictionaries {
   static constexpr std::string_view kFolder = "references";
 
   struct Definition {
-    std::array<char, 16> hash{};  // of the labels; it serves as their raw labels in a WriteBatch
+    SeriesKey hash;  // as in Dialect::kHashed
     const std::string* list = nullptr;
     uint32_t offset = 0;  // in the list, once that is unpacked
   };
   class Dictionary {
    public:
-    // Null if it is not defined. It lasts as long as the dictionary.
-    const Definition* Find(uint32_t number) const {
-      const auto page = pages_.find(number / kPageSize);
-      if (page == pages_.end()) return nullptr;
-      const Definition& definition = (*page->second)[number % kPageSize];
-      return definition.list != nullptr ? &definition : nullptr;
+    // Null if it is not defined. It lasts as long as the dictionary. `previous`, that of the number
+    // before, mostly saves a lookup.
+    const Definition* Find(uint32_t number, const Definition* previous = nullptr) const {
+      const Definition* found = nullptr;
+      if (previous != nullptr && number % kPageSize != 0) {
+        found = previous + 1;
+      } else if (const auto page = pages_.find(number / kPageSize); page != pages_.end()) {
+        found = &(*page->second)[number % kPageSize];
+      }
+      return found != nullptr && found->list != nullptr ? found : nullptr;
     }
 
    private:

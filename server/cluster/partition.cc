@@ -72,18 +72,19 @@ absl::Status PartitionDatabase::AddSamples(const wire::LogPart& part) {
       batch_.workspace() != part.workspace()) {
     RETURN_IF_ERROR(Flush());
   }
-  // The raw labels are a hash, as in that dialect.
-  if (batch_series_.empty()) batch_.Reset(store_->hash_seed(), part.workspace(), Dialect::kGrpc);
+  if (batch_series_.empty()) batch_.Reset(store_->hash_seed(), part.workspace(), Dialect::kHashed);
   if (!decoded_.Decode(part.samples())) return DamagedRecord();
   ASSIGN_OR_RETURN(const OwnerDictionaries::Dictionary* dictionary, dictionaries_->Define(part));
+  const OwnerDictionaries::Definition* definition = nullptr;
   for (size_t i = 0; i < decoded_.samples.size(); ++i) {
     const auto& [number, sample] = decoded_.samples[i];
     if (i == 0 || number != decoded_.samples[i - 1].slot) {
-      const OwnerDictionaries::Definition* definition = dictionary->Find(number);
+      const bool follows = i > 0 && number == decoded_.samples[i - 1].slot + 1;
+      definition = dictionary->Find(number, follows ? definition : nullptr);
       if (definition == nullptr) {
         return DataLoss("a record names a series whose definition this node or the brokers lost");
       }
-      batch_.AddSeries({definition->hash.data(), definition->hash.size()});
+      batch_.AddSeries(definition->hash);
       batch_series_.push_back(definition);
     }
     if (decoded_.histograms.empty() || decoded_.histograms[i] == nullptr) {
