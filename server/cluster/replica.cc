@@ -18,9 +18,9 @@ namespace tocsin::server::cluster {
 namespace {
 
 constexpr Millis kBusyPause = 100;
-constexpr Millis kIdlePause = 200;
+constexpr Millis kIdlePause = 400;
 constexpr Millis kPauseAfterError = 300;
-constexpr Millis kStorePositionEvery = 1500;
+constexpr Millis kStorePositionEvery = 4 * kSecond;
 // If only barriers have come. Its syncs would slow those of a broker on the same disk.
 constexpr Millis kStoreIdlePositionEvery = 15 * kSecond;
 constexpr Millis kLongestCatchUp = 10 * kSecond;
