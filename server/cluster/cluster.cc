@@ -191,7 +191,8 @@ absl::Status Cluster::UpdateReplicas() {
 }
 
 absl::Status Cluster::RefreshReadPosition() {
-  read_position_->Refresh().IgnoreError();  // the leases and the reads report the same trouble
+  // The leases and the reads report the same trouble.
+  if (read_position_->is_in_use()) read_position_->Refresh().IgnoreError();
   return absl::OkStatus();
 }
 

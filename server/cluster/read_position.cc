@@ -6,25 +6,34 @@
 #include <vector>
 
 #include "base/status.h"
+#include "base/wakeup.h"
 
 namespace tocsin::server::cluster {
 namespace {
 
 // After this, a barrier is the quicker way.
 constexpr Millis kLongestWaitForWriter = 50;
+constexpr Millis kInUseFor = 10 * kMinute;
 
 }  // namespace
 
-absl::Status ReadPosition::Refresh() {
+absl::StatusOr<uint64_t> ReadPosition::Refresh() {
   Basis basis;
   ASSIGN_OR_RETURN(basis.writers, membership_.ListLeaseHolders());
   ASSIGN_OR_RETURN(basis.barrier, appender_.Barrier());
   const std::lock_guard lock(mutex_);
   basis_ = std::make_shared<const Basis>(std::move(basis));
-  return absl::OkStatus();
+  return basis_->barrier;
 }
 
+bool ReadPosition::is_in_use() const { return SteadyNow() < in_use_until_; }
+
 absl::StatusOr<uint64_t> ReadPosition::Find() {
+  const Millis now = SteadyNow();
+  // The reads that follow the first need not wait for the next Refresh.
+  if (in_use_until_.exchange(now + kInUseFor) <= now) {
+ if (absl::StatusOr<uint64_t> barrier = Refresh(); barrier.ok()) return barrier;
+}
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const Basis> basis = basis_;
   lock.unlock();

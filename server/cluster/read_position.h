@@ -1,13 +1,14 @@
 // Finds how far the log must be applied for a read to see every acknowledged write.
 //
-// A barrier shows that, but waits for the brokers' disks. So each node appends one a second, and
-// just before it lists the nodes that hold a lease. A read then asks those for their newest write.
-// A node that may be missing from such a list holds back its acknowledgements until the list has
-// expired; see Membership::is_listed.
+// A barrier shows that, but waits for the brokers' disks. So a node that is being read appends one
+// a second, and just before it lists the nodes that hold a lease. A read then asks those for their
+// newest write. A node that may be missing from such a list holds back its acknowledgements until
+// the list has expired; see Membership::is_listed.
 #pragma once
 
 #include <absl/status/statusor.h>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -26,8 +27,10 @@ class ReadPosition {
   ReadPosition(Nats& nats, LogAppender& appender, const Membership& membership, Peers& peers)
       : nats_(nats), appender_(appender), membership_(membership), peers_(peers) {}
 
-  // Call it every second. If it fails, reads take a barrier each.
-  absl::Status Refresh();
+  // Call it every second while it is in use. Returns its barrier. If it fails, reads take one each.
+  absl::StatusOr<uint64_t> Refresh();
+  // Whether to call that: whether Find was called in the last minutes.
+  bool is_in_use() const;
 
   // The log has every write up to here that any node acknowledged before the call.
   absl::StatusOr<uint64_t> Find();
@@ -49,6 +52,7 @@ class ReadPosition {
   LogAppender& appender_;
   const Membership& membership_;
   Peers& peers_;
+  std::atomic<Millis> in_use_until_ = 0;
   std::mutex mutex_;
   std::shared_ptr<const Basis> basis_;  // null if it has not worked since the last Refresh
 };

@@ -12,7 +12,9 @@ class ReadPositionTest : public TwoNodesTest {
     TwoNodesTest::SetUp();
     LetAnswer(b_);
     Pass(kLeaseHoldersLifetime);
-    ASSERT_OK(a_.read_position.Refresh());
+    ASSERT_FALSE(a_.read_position.is_in_use());
+    ASSERT_OK(a_.read_position.Find());
+    ASSERT_TRUE(a_.read_position.is_in_use());
   }
 
   void LetAnswer(TestNode& node) {
