@@ -48,10 +48,10 @@ class FailoverNats final : public Nats {
   }
 
   // A read proves nothing: a broker that is cut off answers them for a while.
-  absl::StatusOr<BucketEntry> Get(const BucketKey& key) override {
-    absl::StatusOr<BucketEntry> entry = Current()->Get(key);
-    if (!entry.ok()) NoteFailure();
-    return entry;
+  absl::StatusOr<std::vector<BucketEntry>> GetAll(std::span<const BucketKey> keys) override {
+    absl::StatusOr<std::vector<BucketEntry>> entries = Current()->GetAll(keys);
+    if (!entries.ok()) NoteFailure();
+    return entries;
   }
 
   absl::StatusOr<BucketKeys> ListKeys(const std::string& bucket) override {

@@ -1,6 +1,5 @@
 #include "server/cluster/logs.h"
 
-#include <absl/strings/escaping.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -8,48 +7,13 @@
 
 #include "base/status.h"
 #include "base/strings.h"
+#include "server/cluster/jetstream_reply.h"
 
 namespace tocsin::server::cluster {
 namespace {
 
 constexpr Millis kAppendTimeout = 3 * kSecond;
 constexpr Millis kReadTimeout = 2 * kSecond;
-
-// A reply of JetStream's API, unless it reports an error. It lasts until this thread's next call.
-absl::StatusOr<simdjson::dom::element> ParseReply(const absl::StatusOr<std::string>& reply) {
-  constexpr int64_t kNoMessage = 10037;
-  constexpr int64_t kWrongLastSequence = 10071;
-  if (!reply.ok()) return Unavailable("{}", Message(reply.status()));
-  thread_local simdjson::dom::parser parser;
-  simdjson::dom::element root;
-  if (parser.parse(*reply).get(root) != simdjson::SUCCESS) {
-    return Unavailable("JetStream's answer is not JSON");
-  }
-  std::string_view cause;
-  if (root["error"]["description"].get(cause) != simdjson::SUCCESS) return root;
-  int64_t code = 0;
-  if (root["error"]["err_code"].get(code) == simdjson::SUCCESS) {
-    if (code == kNoMessage) return NotFound("{}", cause);
-    if (code == kWrongLastSequence) return Aborted("{}", cause);
-  }
-  return Unavailable("JetStream says: {}", cause);
-}
-
-absl::StatusOr<uint64_t> NumberAt(simdjson::dom::element root, std::string_view pointer) {
-  uint64_t number = 0;
-  if (root.at_pointer(pointer).get(number) == simdjson::SUCCESS) return number;
-  return Unavailable("JetStream's answer lacks {}", pointer);
-}
-
-absl::StatusOr<std::string> ParseRecord(const absl::StatusOr<std::string>& reply) {
-  ASSIGN_OR_RETURN(const simdjson::dom::element root, ParseReply(reply));
-  RETURN_IF_ERROR(NumberAt(root, "/message/seq").status());
-  std::string_view encoded;
-  std::string record;
-  const bool is_barrier = root["message"]["data"].get(encoded) != simdjson::SUCCESS;
-  if (is_barrier || absl::Base64Unescape(ToAbsl(encoded), &record)) return record;
-  return Unavailable("JetStream's answer is not in Base64");
-}
 
 absl::StatusOr<LogExtent> ParseExtent(const absl::StatusOr<std::string>& reply) {
   ASSIGN_OR_RETURN(const simdjson::dom::element root, ParseReply(reply));
@@ -112,7 +76,9 @@ absl::StatusOr<std::string> Logs::Ask(std::string_view operation, int log, std::
 }
 
 absl::StatusOr<std::string> Logs::Get(int log, uint64_t record) {
-  return ParseRecord(Ask("MSG.GET", log, fmt::format(R"({{"seq":{}}})", record)));
+  ASSIGN_OR_RETURN(StreamRecord found,
+                   ParseRecord(Ask("MSG.GET", log, fmt::format(R"({{"seq":{}}})", record))));
+  return std::move(found.data);
 }
 
 absl::StatusOr<LogExtent> Logs::Extent(int log) {

@@ -117,16 +117,20 @@ absl::Status Membership::TryToLead(bool may_lead) {
 absl::Status Membership::ReadView() {
   ASSIGN_OR_RETURN(const View stored, ReadLayout());
   NoteLayout(stored.layout, stored.revision);
-  ASSIGN_OR_RETURN(const BucketEntry leader, nats_.Get(LeaseKey(kLeaderKey)));
+  const std::shared_ptr<const View> before = view();
+  std::vector<BucketKey> keys = {LeaseKey(kLeaderKey)};
+  for (const auto& member : before->layout.members())
+    keys.push_back(LeaseKey(NodeKey(member.name())));
+  ASSIGN_OR_RETURN(const std::vector<BucketEntry> leases, nats_.GetAll(keys));
+  const BucketEntry& leader = leases.front();
   rounds_without_leader_ = leader.value.empty() ? rounds_without_leader_ + 1 : 0;
 
   // Time in which this node could not read NATS does not count as the other nodes' downtime.
   const Millis now = SteadyNow();
   const Millis elapsed = std::min(now - std::exchange(last_read_, now), 2 * kSecond);
-  const std::shared_ptr<const View> before = view();
   std::map<std::string, NodeView, std::less<>> nodes;
-  for (const auto& member : before->layout.members()) {
-    ASSIGN_OR_RETURN(const BucketEntry entry, nats_.Get(LeaseKey(NodeKey(member.name()))));
+  for (size_t next = 1; const auto& member : before->layout.members()) {
+    const BucketEntry& entry = leases[next++];
     NodeView& node = nodes[member.name()] = before->Node(member.name());
     node.leaving = member.leaving();
     node.live = !entry.value.empty() && node.heartbeat.ParseFromString(entry.value);

@@ -22,6 +22,7 @@
 #include "server/cluster/broker_failover.h"
 #include "server/cluster/broker_info.h"
 #include "server/cluster/identity.h"
+#include "server/cluster/jetstream_reply.h"
 #include "server/cluster/nats_reader.h"
 
 namespace tocsin::server::cluster {
@@ -225,15 +226,23 @@ class NatsConnection final : public Nats {
     return FromNats(status, fmt::format("open the stream {}", settings.name));
   }
 
-  absl::StatusOr<BucketEntry> Get(const BucketKey& key) override {
-    RETURN_IF_ERROR(Health());
-    natsMsg* message = nullptr;
-    const natsStatus status = js_GetLastMsg(&message, jetstream_, ("KV_" + key.bucket).c_str(),
-                                            SubjectOfKey(key).c_str(), nullptr, nullptr);
-    if (status == NATS_NOT_FOUND) return BucketEntry();
-    RETURN_IF_ERROR(FromNats(status, fmt::format("read the key {} in NATS", key.name)));
-    const absl::Cleanup destroy = [message] { natsMsg_Destroy(message); };
-    return BucketEntry{DataOf(message), natsMsg_GetSequence(message)};
+  absl::StatusOr<std::vector<BucketEntry>> GetAll(std::span<const BucketKey> keys) override {
+    std::vector<NatsRequest> requests;
+    for (const BucketKey& key : keys) {
+      requests.push_back({"$JS.API.STREAM.MSG.GET.KV_" + key.bucket,
+                          fmt::format(R"({{"last_by_subj":"{}"}})", SubjectOfKey(key))});
+    }
+    std::vector<BucketEntry> entries;
+    for (const Reply& reply : RequestAll(requests, kApiTimeout)) {
+      absl::StatusOr<StreamRecord> record = ParseRecord(reply);
+      if (absl::IsNotFound(record.status())) record = StreamRecord();
+      if (!record.ok()) {
+        return Unavailable("cannot read the key {} in NATS: {}", keys[entries.size()].name,
+                           Message(record.status()));
+      }
+      entries.push_back({std::move(record->data), record->number});
+    }
+    return entries;
   }
 
   absl::StatusOr<BucketKeys> ListKeys(const std::string& bucket) override {

@@ -8,8 +8,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "base/status.h"
 #include "server/cluster/options.h"
 
 namespace tocsin::server::cluster {
@@ -92,7 +94,11 @@ class Nats {
   }
 
   // May be stale.
-  virtual absl::StatusOr<BucketEntry> Get(const BucketKey& key) = 0;
+  virtual absl::StatusOr<std::vector<BucketEntry>> GetAll(std::span<const BucketKey> keys) = 0;
+  absl::StatusOr<BucketEntry> Get(const BucketKey& key) {
+    ASSIGN_OR_RETURN(std::vector<BucketEntry> entries, GetAll({&key, 1}));
+    return std::move(entries.front());
+  }
   virtual absl::StatusOr<BucketKeys> ListKeys(const std::string& bucket) = 0;
   // Writes only if the key is at `revision`, and returns the new one. After an error, it may have
   // been written all the same.

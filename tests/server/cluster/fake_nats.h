@@ -57,10 +57,14 @@ class FakeNats final : public Nats {
   absl::Status CloseStream(const std::string&) override { return absl::OkStatus(); }
   absl::Status EnsureStream(const StreamSettings&) override { return absl::OkStatus(); }
 
-  absl::StatusOr<BucketEntry> Get(const BucketKey& key) override {
-    const Keys& keys = buckets_[key.bucket];
-    if (!keys.reachable) return Unavailable("no NATS broker can be reached");
-    return keys.entries.contains(key.name) ? keys.entries.at(key.name) : BucketEntry();
+  absl::StatusOr<std::vector<BucketEntry>> GetAll(std::span<const BucketKey> wanted) override {
+    std::vector<BucketEntry> found;
+    for (const BucketKey& key : wanted) {
+      const Keys& keys = buckets_[key.bucket];
+      if (!keys.reachable) return Unavailable("no NATS broker can be reached");
+      found.push_back(keys.entries.contains(key.name) ? keys.entries.at(key.name) : BucketEntry());
+    }
+    return found;
   }
   absl::StatusOr<BucketKeys> ListKeys(const std::string& bucket) override {
     const Keys& keys = buckets_[bucket];
