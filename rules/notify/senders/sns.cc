@@ -1,5 +1,6 @@
 // Messages to phones and topics through AWS SNS.
 #include <absl/strings/ascii.h>
+#include <pugixml.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -10,6 +11,7 @@
 #include "rules/notify/senders/providers.h"
 #include "rules/notify/senders/settings.h"
 #include "rules/notify/senders/wording.h"
+#include "storage/backup/aws_credentials.h"
 
 namespace tocsin::rules {
 namespace {
@@ -67,19 +69,17 @@ struct SnsAccount {
   }
 };
 
-std::string XmlText(std::string_view xml, std::string_view element) {
-  const std::string open = fmt::format("<{}>", element);
-  const size_t start = xml.find(open);
-  if (start == std::string_view::npos) return "";
-  xml.remove_prefix(start + open.size());
-  return std::string(xml.substr(0, xml.find('<')));
-}
-
 SendResult ClassifySns(const http::Reply& reply) {
-  const std::string id = XmlText(reply.body, "MessageId");
+  pugi::xml_document answer;
+  answer.load_buffer(reply.body.data(), reply.body.size());
+  const auto text_of = [&](std::string_view name) -> std::string {
+    return answer.find_node([&](const pugi::xml_node& node) { return node.name() == name; })
+        .child_value();
+  };
+  const std::string id = text_of("MessageId");
   if (reply.status / 100 == 2 && !id.empty()) return Acceptance(reply, id);
   // ClassifyFailure knows the codes with "Throttl" in them.
-  if (XmlText(reply.body, "Code") == "RequestLimitExceeded") return Throttled(reply);
+  if (text_of("Code") == "RequestLimitExceeded") return Throttled(reply);
   return ClassifyFailure(reply);
 }
 
@@ -96,8 +96,7 @@ void ReadAwsKey(Settings& settings, std::string_view default_region, SnsAccount&
 
 std::string ReadSnsUrl(Settings& settings, std::string_view key, std::string_view region) {
   if (region.empty()) settings.Fail("region", "\"region\" is missing");
-  return settings.BaseUrl(key, fmt::format("https://sns.{}.amazonaws.com{}", region,
-                                           region.starts_with("cn-") ? ".cn" : ""));
+  return settings.BaseUrl(key, "https://" + AwsHost("sns", region));
 }
 
 void ReadSnsAttributes(Settings& settings, SnsAccount& account) {
