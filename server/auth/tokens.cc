@@ -76,8 +76,7 @@ struct Tokens::Known {
   std::shared_ptr<const Stored> stored;
   bool needs_sign_in = false;
   Entry anonymous;
-  StringMap<Entry> entries;            // by IndexOfHash
-  StringMap<CallerPtr> token_callers;  // by name
+  StringMap<Entry> entries;  // by IndexOfHash
 };
 
 absl::Status Tokens::Load(const KeyValueStore& state) {
@@ -116,6 +115,9 @@ void Tokens::Publish(std::shared_ptr<const Stored> stored) {
     const auto flag =
         earlier && !*earlier->ended ? earlier->ended : std::make_shared<std::atomic<bool>>();
     *flag = ended;
+    if (std::ranges::count(from_files_, token.secret_hash(), &FileToken::secret_hash) == 0) {
+      caller.credential_id = IndexOfHash(token.secret_hash());
+    }
     caller.withdrawn = [flag, expires_at = token.expires_at(), &clock = clock_] {
       return *flag || (expires_at != 0 && clock.Now() >= expires_at);
     };
@@ -142,14 +144,9 @@ void Tokens::Publish(std::shared_ptr<const Stored> stored) {
   }
   for (const state::Token& token : next->stored->tokens) {
     const Known::Entry* earlier = before ? before->Find(token.secret_hash()) : nullptr;
-    Known::Entry entry =
-        entry_for(token, {token.name(), GrantsOf(token)}, earlier, IsRevoked(token));
-    next->token_callers.emplace(token.name(), entry.caller);
-    next->entries.emplace(IndexOfHash(token.secret_hash()), std::move(entry));
-  }
-  // A person may have the name of a token that was revoked.
-  for (const state::Session& session : next->stored->sessions) {
-    next->token_callers.erase(session.name());
+    next->entries.emplace(
+        IndexOfHash(token.secret_hash()),
+        entry_for(token, {token.name(), GrantsOf(token)}, earlier, IsRevoked(token)));
   }
   if (before) {
     for (const auto& [index, entry] : before->entries) {
@@ -162,11 +159,11 @@ void Tokens::Publish(std::shared_ptr<const Stored> stored) {
 
 void Tokens::TrustFor(Millis time) { trusted_until_ = SteadyNow() + time; }
 
-CallerPtr Tokens::Watch(const CallerPtr& caller) const {
+CallerPtr Tokens::Find(std::string_view credential_id) const {
   const std::shared_ptr<const Known> current = known();
-  if (current == nullptr) return caller;
-  const auto own = current->token_callers.find(caller->name);
-  return own != current->token_callers.end() ? own->second : caller;
+  if (current == nullptr) return nullptr;
+  const auto found = current->entries.find(credential_id);
+  return found != current->entries.end() ? found->second.caller : nullptr;
 }
 
 absl::StatusOr<Admitted> Tokens::Admit(std::string_view operation,

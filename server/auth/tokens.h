@@ -48,9 +48,9 @@ class Tokens final : public Authorizer {
   // call of this, calls with a stored token or a session are Unavailable.
   void TrustFor(Millis time);
 
-  // For a caller that another node has let in: it is withdrawn once this node knows that its token
-  // has ended.
-  CallerPtr Watch(const CallerPtr& caller) const;
+  // The caller with that Caller::credential_id, whom another node has let in. Null if this node
+  // has no such token or session.
+  CallerPtr Find(std::string_view credential_id) const;
 
   // A write that names no workspace goes to the only one to which its token may write, if there is
   // just one. Any other call that names none goes to the default workspace.

@@ -320,6 +320,7 @@ absl::Status Cluster::BecomeLeader() {
   if (membership_->view()->layout.adopter() == membership_->self()) {
     RETURN_IF_ERROR(Adopt(*context_, setup_.folder, setup_.clock, *state, stopping_));
   }
+  RETURN_IF_ERROR(LoadTokens(0));  // it refuses forwarded calls with any that it lacks
   ASSIGN_OR_RETURN(auto apis, host().Lead(state));
   LogInfo("this node leads now");
   const absl::MutexLock lock(&mutex_);

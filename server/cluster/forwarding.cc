@@ -23,6 +23,7 @@ absl::StatusOr<std::string> OtherLeader(const ClusterContext& context) {
 Forward ForwardOf(const HttpRequest& request) {
   Forward forward;
   forward.set_caller(EncodeCaller(*request.caller));
+  forward.set_credential_id(request.caller->credential_id);
   forward.set_method(request.method);
   forward.set_path(request.path);
   forward.set_query(request.query);
@@ -73,6 +74,7 @@ const ProtoMessage* PrototypeOf(const google::protobuf::Descriptor* type) {
 Forward ForwardOf(const std::string& path, const Call& call, const ProtoMessage& request) {
   Forward forward;
   forward.set_caller(EncodeCaller(*call.caller));
+  forward.set_credential_id(call.caller->credential_id);
   forward.set_workspace(call.workspace);
   forward.set_path(path);
   forward.set_body(request.SerializeAsString());
@@ -176,10 +178,13 @@ absl::StatusOr<std::vector<MetricMetadata>> MetadataFromLeader(const ClusterCont
   return all;
 }
 
-absl::Status AnswerForwarded(const Forward& forward, const Call& peer, const Tokens& tokens,
+absl::Status AnswerForwarded(const Forward& forward, const Call& peer, const Tokens* tokens,
                              const HttpRouter& http, RpcRegistry& rpc, PieceSink send) {
   ASSIGN_OR_RETURN(CallerPtr caller, DecodeCaller(forward.caller()));
-  caller = tokens.Watch(caller);
+  if (tokens != nullptr && !forward.credential_id().empty()) {
+    caller = tokens->Find(forward.credential_id());
+    if (caller == nullptr) return absl::UnauthenticatedError("the token or session has ended");
+  }
   RETURN_IF_ERROR(caller->CheckTokenValid());
   if (!forward.method().empty()) {
     return AnswerRequest(forward, std::move(caller), peer, http, send);

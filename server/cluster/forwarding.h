@@ -25,9 +25,9 @@ absl::StatusOr<std::vector<MetricMetadata>> MetadataFromLeader(const ClusterCont
                                                                std::string_view workspace);
 
 // Answers a request that another node has forwarded with one of the above. That node may not know
-// yet of a revocation in `tokens`.
+// yet of a revocation, so the leader gives its `tokens`; the others, which may lag, give null.
 absl::Status AnswerForwarded(const wire::PeerRequest::Forward& forward, const Call& peer,
-                             const Tokens& tokens, const HttpRouter& http, RpcRegistry& rpc,
+                             const Tokens* tokens, const HttpRouter& http, RpcRegistry& rpc,
                              PieceSink send);
 
 }  // namespace tocsin::server::cluster

@@ -29,7 +29,7 @@ absl::Status AnswerAsLeader(const Cluster& cluster, const Call& call,
   const std::shared_ptr<LeaderApis> apis = cluster.leader_apis();
   if (apis == nullptr) return Unavailable("it does not run alerting at the moment; try again");
   if (peer_request.has_to_leader()) {
-    return AnswerForwarded(peer_request.to_leader(), call, cluster.host().tokens(), apis->http,
+    return AnswerForwarded(peer_request.to_leader(), call, &cluster.host().tokens(), apis->http,
                            apis->rpc, send);
   }
   ASSIGN_OR_RETURN(const auto all, apis->metadata(peer_request.recorded_metadata()));
@@ -73,8 +73,7 @@ absl::Status PeerService::Ask(const Call& call, const wire::PeerRequest& peer_re
       return cluster_.context().replicas.SendCopy(peer_request.copy(), WhileWanted(call.abandoned),
                                                   send);
     case wire::PeerRequest::kToNode:
-      return AnswerForwarded(peer_request.to_node(), call, cluster_.host().tokens(), HttpRouter(),
-                             own_rpcs_, send);
+      return AnswerForwarded(peer_request.to_node(), call, nullptr, HttpRouter(), own_rpcs_, send);
     case wire::PeerRequest::kTargets:
       return SendTargets(peer_request.targets(),
                          scraper_.Pools(peer_request.targets().selection().workspace()), send);

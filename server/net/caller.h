@@ -37,6 +37,8 @@ struct Caller {
   // Whether the token was revoked or has expired since the call was let in, so that a stream must
   // end. Cheap and thread-safe; never null.
   std::function<bool()> withdrawn = [] { return false; };
+  // Finds its stored token or session, but is no secret. Empty if it has neither.
+  std::string credential_id;
 
   // Asked of kEveryWorkspace, only a grant for that counts.
   bool May(Role role, std::string_view workspace) const;

@@ -124,7 +124,7 @@ TEST_F(TokensTest, RevocationReachesCallersOfEarlierLoadsAndNoOthers) {
   ASSERT_OK_AND_ASSIGN(const CallerPtr caller, Show(Make("a", {{Role::kRead, "team"}}).value()));
   ASSERT_OK(Make("b", {{Role::kRead, "team"}}));
   EXPECT_FALSE(caller->withdrawn());
-  const CallerPtr forwarded = authorizer_.Watch(DecodeCaller(EncodeCaller(*caller)).value());
+  const CallerPtr forwarded = authorizer_.Find(caller->credential_id);
   EXPECT_FALSE(forwarded->withdrawn());
   v1::RevokeTokenRequest request;
   request.set_name("a");

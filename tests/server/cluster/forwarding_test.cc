@@ -16,7 +16,7 @@ class ForwardingTest : public TwoNodesTest {
     b_.Renew(false);
     a_.leader_apis = std::make_shared<LeaderApis>();
     b_.peers.handlers["a"] = [this](const wire::PeerRequest& request, PieceSink send) {
-      return AnswerForwarded(request.to_leader(), {}, tokens_, a_.leader_apis->http,
+      return AnswerForwarded(request.to_leader(), {}, &tokens_, a_.leader_apis->http,
                              a_.leader_apis->rpc, send);
     };
   }
@@ -44,6 +44,14 @@ TEST_F(ForwardingTest, PassesOnARequestAndItsCallerButNotItsToken) {
   EXPECT_EQ(response.status, 201);
   EXPECT_TRUE(response.body == body);
   EXPECT_THAT(response.headers, testing::Contains(testing::Pair("X-Caller", "ops")));
+}
+
+TEST_F(ForwardingTest, TheLeaderRefusesASessionThatItNoLongerHas) {
+  a_.leader_apis->http.Add("GET", "/here",
+                           [](const HttpRequest&) { return TextResponse(200, "yes"); });
+  HttpRequest request = {.method = "GET", .path = "/here"};
+  request.caller = std::make_shared<Caller>(Caller{.name = "on-call", .credential_id = "ended"});
+  EXPECT_TRUE(absl::IsUnauthenticated(ForwardToLeader(b_.context, request).status()));
 }
 
 TEST_F(ForwardingTest, TheLeaderAnswersItselfAndWithoutOneRequestsFail) {
