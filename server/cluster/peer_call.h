@@ -31,6 +31,7 @@ class PeerCall {
   bool Read(wire::Piece& piece, KeepWaiting keep_waiting);
   // Ends the call, unless `why` is OK.
   void GiveUp(const absl::Status& why);
+  bool has_given_up() const { return !given_up_.ok(); }
   // How it has ended. Call it once, after Read has returned false.
   absl::Status Finish(KeepWaiting keep_waiting);
 

@@ -26,7 +26,9 @@ class Peers::Answer final : public PeerAnswer {
     if (call_ == nullptr) return Unavailable("the node {} is down", node_);
     absl::Status status = Receive(keep_waiting, take);
     // An idle call may have broken long ago, and a read can be repeated.
-    if (was_idle_ && !alive_ && own_error_.ok() && SteadyNow() < deadline_) {
+    if (was_idle_ && !alive_ && own_error_.ok() && !call_->has_given_up()) {
+      peers_.DropIdleCalls(node_);
+      deadline_ = SteadyNow() + timeout_;
       SendOnNewCall();
       status = Receive(keep_waiting, take);
     }
@@ -71,7 +73,7 @@ class Peers::Answer final : public PeerAnswer {
   const wire::PeerRequest& request_;
   const bool is_read_ = request_.has_read() || request_.has_newest_write();
   const Millis timeout_;
-  const Millis deadline_ = SteadyNow() + timeout_;
+  Millis deadline_ = SteadyNow() + timeout_;
   const std::shared_ptr<const View> view_ = peers_.membership_.view();
   const NodeView& known_ = view_->Node(node_);
   std::shared_ptr<grpc::Channel> channel_;
@@ -110,6 +112,11 @@ std::shared_ptr<PeerCall> Peers::TakeIdleCall(const std::string& node) {
   std::shared_ptr<PeerCall> call = std::move(idle.back());
   idle.pop_back();
   return call;
+}
+
+void Peers::DropIdleCalls(const std::string& node) {
+  while (TakeIdleCall(node) != nullptr) {
+  }
 }
 
 void Peers::KeepIdleCall(const std::string& node, std::shared_ptr<PeerCall> call) {

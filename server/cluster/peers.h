@@ -81,6 +81,7 @@ class Peers {
   void NoteAnswered(const std::string& node, bool answered);
   // Null if there is none.
   std::shared_ptr<PeerCall> TakeIdleCall(const std::string& node);
+  void DropIdleCalls(const std::string& node);
   void KeepIdleCall(const std::string& node, std::shared_ptr<PeerCall> call);
 
   const Membership& membership_;
