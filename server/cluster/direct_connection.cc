@@ -4,10 +4,8 @@
 
 namespace tocsin::server::cluster {
 
-// Throughout, a connection is closed after the lock is released, since closing waits.
-
 void DirectConnection::Want(std::string_view broker) {
-  std::shared_ptr<Nats> old;
+  std::shared_ptr<Nats> old;  // closing it waits, so that comes after the lock
   const std::lock_guard lock(mutex_);
   if (wanted_ == broker) return;
   wanted_ = broker;
@@ -32,12 +30,6 @@ std::shared_ptr<Nats> DirectConnection::Get() const {
   std::shared_ptr<Nats> connection = connection_;
   lock.unlock();
   return connection != nullptr && connection->Health().ok() ? connection : nullptr;
-}
-
-void DirectConnection::Drop() {
-  std::shared_ptr<Nats> old;
-  const std::lock_guard lock(mutex_);
-  old.swap(connection_);
 }
 
 }  // namespace tocsin::server::cluster

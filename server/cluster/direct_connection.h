@@ -25,8 +25,8 @@ class DirectConnection {
 
   // Null unless it is up, and leads to the broker that is wanted.
   std::shared_ptr<Nats> Get() const;
-  // After a request on it has failed.
-  void Drop();
+  // After a request on it has failed, when that broker may no longer lead.
+  void Drop() { Want(""); }
 
  private:
   Nats& nats_;

@@ -57,9 +57,14 @@ std::vector<absl::StatusOr<uint64_t>> Logs::Append(std::vector<LogEntry> entries
   }
   const bool of_samples = !entries.empty() && entries.front().log == kSampleLog;
   const std::shared_ptr<Nats> direct = of_samples ? direct_.Get() : nullptr;
+  auto replies = (direct ? *direct : nats_).RequestAll(requests, kAppendTimeout);
+  if (direct && !std::ranges::all_of(replies, [](const auto& reply) { return reply.ok(); })) {
+    direct_.Drop();
+    const bool is_barrier = requests.size() == 1 && requests.front().data.empty();
+    if (is_barrier) replies = nats_.RequestAll(requests, kAppendTimeout);  // two do no harm
+  }
   std::vector<absl::StatusOr<uint64_t>> numbers;
-  for (const auto& reply : (direct ? *direct : nats_).RequestAll(requests, kAppendTimeout)) {
-    if (direct && !reply.ok()) direct_.Drop();
+  for (const auto& reply : replies) {
     const absl::StatusOr<simdjson::dom::element> root = ParseReply(reply);
     const int log = entries[numbers.size()].log;
     numbers.push_back(

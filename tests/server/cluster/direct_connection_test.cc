@@ -49,6 +49,7 @@ TEST_F(DirectConnectionTest, CarriesSamplesUntilAnotherBrokerLeads) {
 TEST_F(DirectConnectionTest, IsLeftForAWhileAfterAFailure) {
   direct_->With([](auto& stream) { stream.reachable = false; });
   EXPECT_FALSE(Append(kSampleLog).ok());
+  connection_.Want("b");
   connection_.Maintain(kSecond);
   ASSERT_TRUE(Append(kSampleLog).ok());
   EXPECT_EQ(Records(usual_), 1);
@@ -56,6 +57,13 @@ TEST_F(DirectConnectionTest, IsLeftForAWhileAfterAFailure) {
   connection_.Maintain(kMinute);
   ASSERT_TRUE(Append(kSampleLog).ok());
   EXPECT_EQ(Records(*direct_), 1);
+}
+
+TEST_F(DirectConnectionTest, ABarrierThatFailsOnItTakesTheUsualWay) {
+  direct_->With([](auto& stream) { stream.reachable = false; });
+  EXPECT_TRUE(logs_.Append({{kSampleLog, ""}}).front().ok());
+  connection_.Maintain(kMinute);
+  EXPECT_THAT(asked_, testing::ElementsAre("b"));
 }
 
 }  // namespace
