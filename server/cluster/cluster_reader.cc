@@ -158,7 +158,7 @@ absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterReader::Select(const Selection
       parts.push_back(std::move(answer.series));
     }
   }
-  return JoinSets(std::move(parts));
+  return JoinSets(std::move(parts), budget);
 }
 
 absl::StatusOr<std::vector<Labels>> ClusterReader::Series(const Selection& selection,

@@ -47,7 +47,8 @@ void GroupByTimes(std::span<const PartitionSeries> parts, std::vector<Place>& pl
 
 class JoinedSet final : public SeriesSet {
  public:
-  explicit JoinedSet(std::vector<PartitionSeries> parts) : parts_(std::move(parts)) {
+  JoinedSet(std::vector<PartitionSeries> parts, size_t size) : parts_(std::move(parts)) {
+    places_.reserve(size);
     for (uint32_t part = 0; part < parts_.size(); ++part) {
       const size_t count = parts_[part].set->size();
       for (uint32_t series = 0; series < count; ++series) places_.push_back({part, series});
@@ -134,7 +135,7 @@ class JoinedStores final : public SelectOnlySource {
     for (size_t i = 0; i < parts.size(); ++i) {
       ASSIGN_OR_RETURN(parts[i].set, stores_[i]->Select(selection, budget));
     }
-    return JoinSets(std::move(parts));
+    return JoinSets(std::move(parts), budget);
   }
 
  private:
@@ -143,8 +144,12 @@ class JoinedStores final : public SelectOnlySource {
 
 }  // namespace
 
-std::unique_ptr<SeriesSet> JoinSets(std::vector<PartitionSeries> parts) {
-  return std::make_unique<JoinedSet>(std::move(parts));
+absl::StatusOr<std::unique_ptr<SeriesSet>> JoinSets(std::vector<PartitionSeries> parts,
+                                                    ReadBudget& budget) {
+  size_t size = 0;
+  for (const PartitionSeries& part : parts) size += part.set->size();
+  RETURN_IF_ERROR(budget.Charge(4 * sizeof(Place) * size));  // with room for sorting
+  return std::make_unique<JoinedSet>(std::move(parts), size);
 }
 
 absl::StatusOr<query::PartialAggregate> AggregateSource(const query::Engine& engine,

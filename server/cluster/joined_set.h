@@ -19,7 +19,8 @@ struct PartitionSeries {
 };
 
 // Each must be a ChunkSet.
-std::unique_ptr<SeriesSet> JoinSets(std::vector<PartitionSeries> parts);
+absl::StatusOr<std::unique_ptr<SeriesSet>> JoinSets(std::vector<PartitionSeries> parts,
+                                                    ReadBudget& budget);
 
 // Evaluating a query needs only Select.
 class SelectOnlySource : public SeriesSource {
