@@ -18,12 +18,11 @@ constexpr Millis kInUseFor = 10 * kMinute;
 }  // namespace
 
 absl::StatusOr<uint64_t> ReadPosition::Refresh() {
-  Basis basis;
-  ASSIGN_OR_RETURN(basis.writers, membership_.ListLeaseHolders());
-  ASSIGN_OR_RETURN(basis.barrier, appender_.Barrier());
+  absl::StatusOr<LeaseHolders> writers = membership_.ListLeaseHolders();
+  ASSIGN_OR_RETURN(const uint64_t barrier, appender_.Barrier());
   const std::lock_guard lock(mutex_);
-  basis_ = std::make_shared<const Basis>(std::move(basis));
-  return basis_->barrier;
+  if (writers.ok()) basis_ = std::make_shared<const Basis>(Basis{*std::move(writers), barrier});
+  return barrier;
 }
 
 bool ReadPosition::is_in_use() const { return SteadyNow() < in_use_until_; }
@@ -31,9 +30,7 @@ bool ReadPosition::is_in_use() const { return SteadyNow() < in_use_until_; }
 absl::StatusOr<uint64_t> ReadPosition::Find() {
   const Millis now = SteadyNow();
   // The reads that follow the first need not wait for the next Refresh.
-  if (in_use_until_.exchange(now + kInUseFor) <= now) {
- if (absl::StatusOr<uint64_t> barrier = Refresh(); barrier.ok()) return barrier;
-}
+  if (in_use_until_.exchange(now + kInUseFor) <= now) return Refresh();
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const Basis> basis = basis_;
   lock.unlock();

@@ -27,7 +27,7 @@ class ReadPosition {
   ReadPosition(Nats& nats, LogAppender& appender, const Membership& membership, Peers& peers)
       : nats_(nats), appender_(appender), membership_(membership), peers_(peers) {}
 
-  // Call it every second while it is in use. Returns its barrier. If it fails, reads take one each.
+  // Call it every second while it is in use. Returns its barrier.
   absl::StatusOr<uint64_t> Refresh();
   // Whether to call that: whether Find was called in the last minutes.
   bool is_in_use() const;
