@@ -27,8 +27,8 @@ class CheckSession {
   virtual const SeriesSource& source() const = 0;
   // As SampleStore's.
   virtual absl::StatusOr<std::vector<std::string>> Workspaces() = 0;
-  // Samples that nothing should refuse may reach the Writer only when a read needs them. If that
-  // write fails, so do all later reads.
+  // Samples that nothing should refuse may reach the Writer as late as Finish. If that
+  // write fails earlier, so do all later reads.
   virtual absl::StatusOr<WriteResult> Write(std::string_view workspace,
                                             std::span<const LabelledSample> samples) = 0;
   // Writes the rest. An error says that some samples that Write has taken are not stored.

@@ -11,7 +11,7 @@
 namespace tocsin::server::cluster {
 namespace {
 
-constexpr size_t kMostHeldSamples = 50'000;
+constexpr size_t kMostHeldSamples = 100'000;
 
 // Gives up on selections that are large enough to be aggregated where they are.
 class SmallSelections final : public SelectOnlySource {
@@ -76,22 +76,13 @@ class CheckSessions::Session final : public query::CheckSession {
     const bool holds = holds_writes_ && workspace == group_.first &&
                        held_.size() + samples.size() <= kMostHeldSamples &&
                        all_.is_routine_(workspace, samples);
-    if (!holds) StoreHeld();
-    StringSet metrics;
-    std::string_view previous;
-    for (const LabelledSample& one : samples) {
-      const std::string_view metric = one.labels.MetricName();
-      if (std::exchange(previous, metric) != metric) metrics.emplace(metric);
-    }
-    for (const std::string& metric : metrics) cache_.NoteWritten(workspace, metric);
     if (holds) {
-      held_metrics_.merge(metrics);
-      held_.insert(held_.end(), samples.begin(), samples.end());
+      held_.Add(samples);
+      cache_.NoteWritten(workspace, samples, /*held=*/true);
       return WriteResult{.written = samples.size()};
     }
-    absl::StatusOr<WriteResult> result = WriteNow(workspace, samples);
-    cache_.NoteStored();
-    return result;
+    StoreHeld();
+    return WriteNow(workspace, samples);
   }
 
   absl::Status Finish() override {
@@ -132,13 +123,8 @@ class CheckSessions::Session final : public query::CheckSession {
   absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
                                                     ReadBudget& budget) {
     const std::lock_guard lock(mutex_);
-    if (std::ranges::any_of(held_metrics_, [&](const std::string& metric) {
-          return MaySelect(selection, group_.first, metric);
-        })) {
-      StoreHeld();
-    }
     RETURN_IF_ERROR(lost_);
-    return cache_.Select(Reader(), selection, budget);
+    return cache_.Select(Reader(), selection, held_, budget);
   }
 
   absl::StatusOr<std::vector<query::PartialAggregate>> Aggregate(const query::PartRequest& request,
@@ -173,6 +159,7 @@ class CheckSessions::Session final : public query::CheckSession {
   absl::StatusOr<WriteResult> WriteNow(std::string_view workspace,
                                        std::span<const LabelledSample> samples) {
     absl::StatusOr<WriteResult> result = write_(workspace, samples);
+    cache_.NoteWritten(workspace, samples, /*held=*/false);
     written_through_ = all_.context_.appender.newest_write();
     if (!result.ok()) {
       // From here on, each rule is to learn of its own failure.
@@ -183,15 +170,12 @@ class CheckSessions::Session final : public query::CheckSession {
   }
 
   void StoreHeld() {
-    if (held_.empty()) return;
-    const absl::StatusOr<WriteResult> result = WriteNow(group_.first, held_);
+    if (held_.size() == 0) return;
+    const absl::StatusOr<WriteResult> result = WriteNow(group_.first, held_.Take());
     lost_.Update(WithContext(result.status(), "the output of earlier rules is not stored"));
     if (result.ok() && !result->reasons.empty()) {
       refused_.Update(InvalidArgument("{}", result->reasons.front()));
     }
-    held_.clear();
-    held_metrics_.clear();
-    cache_.NoteStored();
   }
 
   CheckSessions& all_;
@@ -207,8 +191,7 @@ class CheckSessions::Session final : public query::CheckSession {
   std::optional<absl::StatusOr<uint64_t>> position_;
   uint64_t written_through_ = 0;
   std::optional<absl::StatusOr<std::vector<std::string>>> workspaces_;
-  std::vector<LabelledSample> held_;  // of the group's workspace
-  StringSet held_metrics_;
+  HeldSamples held_{group_.first, all_.context_.partitions};
   absl::Status lost_;
   absl::Status refused_;
   History next_;

@@ -16,8 +16,8 @@
 
 namespace tocsin::server::cluster {
 
-// A check finds one position in the log, and calls the brokers and other nodes again only where a
-// rule reads what an earlier one has written. Thread-safe.
+// A check finds one position in the log, fetches its small selections in one call to each node, and
+// stores its output in one write, unless that has new series. Thread-safe.
 class CheckSessions {
  public:
   // Whether a write of the samples is sure to be taken whole, unless the brokers fail.

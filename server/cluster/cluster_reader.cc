@@ -52,7 +52,9 @@ ReadRequest ReadOf(ReadRequest::Kind kind, const Selection& selection = {},
 
 std::string TakeData(PartitionAnswer& answer) {
   std::string data;
-  for (const wire::Piece& piece : std::exchange(answer.pieces, {})) data += piece.data();
+  for (wire::Piece& piece : std::exchange(answer.pieces, {})) {
+    data.empty() ? data = std::move(*piece.mutable_data()) : data += piece.data();
+  }
   return data;
 }
 
@@ -107,7 +109,7 @@ absl::StatusOr<std::vector<std::string>> ClusterReader::GatherTexts(ReadRequest 
 
 absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterReader::Select(const Selection& selection,
                                                                  ReadBudget& budget) const {
-  return Select(selection, {}, budget);
+  return Select(selection, {}, {}, budget);
 }
 
 absl::StatusOr<std::vector<RemoteChunks>> ClusterReader::FetchRemote(
@@ -128,9 +130,9 @@ absl::StatusOr<std::vector<RemoteChunks>> ClusterReader::FetchRemote(
   return fetched;
 }
 
-absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterReader::Select(const Selection& selection,
-                                                                 const RemoteChunks& fetched,
-                                                                 ReadBudget& budget) const {
+absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterReader::Select(
+    const Selection& selection, const RemoteChunks& fetched, const HeldSamples::ByPartition& held,
+    ReadBudget& budget) const {
   ReadRequest read = ReadOfSamples({&selection, 1});
   for (int partition = 0; partition < context_.partitions; ++partition) {
     if (!fetched.by_partition.contains(partition)) read.add_partitions(partition);
@@ -140,23 +142,25 @@ absl::StatusOr<std::unique_ptr<SeriesSet>> ClusterReader::Select(const Selection
     ASSIGN_OR_RETURN(answers, Ask(std::move(read), budget, &selection));
   }
   std::vector<PartitionSeries> parts;
-  const auto add_chunks = [&](std::string_view bytes) -> absl::Status {
-    if (bytes.empty()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(auto set, ReadChunks(bytes, selection.min_time, selection.max_time));
-    RETURN_IF_ERROR(set->ChargeTo(budget));
-    parts.push_back({.set = std::move(set)});
-    return absl::OkStatus();
-  };
   auto next = answers.begin();
   for (int partition = 0; partition < context_.partitions; ++partition) {
+    PartitionSeries part;
+    const auto read_chunks = [&](std::string_view bytes) -> absl::Status {
+      ASSIGN_OR_RETURN(part.set, ReadChunks(bytes, selection.min_time, selection.max_time));
+      return absl::OkStatus();
+    };
     if (fetched.by_partition.contains(partition)) {
-      RETURN_IF_ERROR(add_chunks(fetched.by_partition.at(partition)));
+      RETURN_IF_ERROR(read_chunks(fetched.by_partition.at(partition)));
     } else if (PartitionAnswer& answer = *next++; answer.series.set == nullptr) {
       ASSIGN_OR_RETURN(const std::vector<std::string> chunks, TakeChunks(answer, 1));
-      RETURN_IF_ERROR(add_chunks(chunks.front()));
-    } else if (answer.series.set->size() > 0) {
-      parts.push_back(std::move(answer.series));
+      RETURN_IF_ERROR(read_chunks(chunks.front()));
+    } else {
+      part = std::move(answer.series);
     }
+    auto& set = dynamic_cast<ChunkSet&>(*part.set);
+    if (held.contains(partition)) AddLaterWrites(held.at(partition), set);
+    RETURN_IF_ERROR(set.ChargeTo(budget));
+    if (set.size() > 0) parts.push_back(std::move(part));
   }
   return JoinSets(std::move(parts), budget);
 }

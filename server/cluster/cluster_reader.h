@@ -14,6 +14,7 @@
 
 #include "query/push_down.h"
 #include "server/cluster/fan_out.h"
+#include "server/cluster/held_samples.h"
 
 namespace tocsin::server::cluster {
 
@@ -41,11 +42,13 @@ class ClusterReader final : public SeriesSource, public query::PushDown {
 
   absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
                                                     ReadBudget& budget) const override;
-  // Select in two steps, of which the first takes many selections in one call to each node.
+  // Select in two steps, of which the first takes many selections in one call to each node. The
+  // second adds `held`.
   absl::StatusOr<std::vector<RemoteChunks>> FetchRemote(std::span<const Selection> selections,
                                                         ReadBudget& budget) const;
   absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const Selection& selection,
                                                     const RemoteChunks& fetched,
+                                                    const HeldSamples::ByPartition& held,
                                                     ReadBudget& budget) const;
   absl::StatusOr<std::vector<Labels>> Series(const Selection& selection,
                                              ReadBudget& budget) const override;

@@ -1,11 +1,11 @@
 #include "server/cluster/selector_cache.h"
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <utility>
 
 #include "base/status.h"
+#include "base/strings.h"
 
 namespace tocsin::server::cluster {
 namespace {
@@ -30,6 +30,34 @@ class AheadBudget final : public ReadBudget {
   std::atomic<size_t> bytes_ = 0;
 };
 
+class CountingBudget final : public ReadBudget {
+ public:
+  explicit CountingBudget(ReadBudget& query) : query_(query) {}
+  absl::Status Charge(size_t bytes) override {
+    bytes_ += bytes;
+    return query_.Charge(bytes);
+  }
+  size_t bytes() const { return bytes_; }
+
+ private:
+  ReadBudget& query_;
+  std::atomic<size_t> bytes_ = 0;
+};
+
+class SharedSet final : public SeriesSet {
+ public:
+  explicit SharedSet(std::shared_ptr<const SeriesSet> set) : set_(std::move(set)) {}
+
+  size_t size() const override { return set_->size(); }
+  const Labels& labels(size_t series) const override { return set_->labels(series); }
+  bool may_have_histograms() const override { return set_->may_have_histograms(); }
+  size_t reader_bytes() const override { return set_->reader_bytes(); }
+  std::unique_ptr<SeriesReader> NewReader() const override { return set_->NewReader(); }
+
+ private:
+  const std::shared_ptr<const SeriesSet> set_;
+};
+
 Selection Shifted(Selection selection, Millis by) {
   // Unsigned, so that shifting there and back is exact at the ends of time too.
   for (Millis* time : {&selection.min_time, &selection.max_time}) {
@@ -40,43 +68,41 @@ Selection Shifted(Selection selection, Millis by) {
 
 }  // namespace
 
-bool MaySelect(const Selection& selection, std::string_view workspace, std::string_view metric) {
-  return selection.workspace == workspace &&
-         std::ranges::all_of(selection.matchers, [&](const Matcher& matcher) {
-           return matcher.name() != kMetricNameLabel || matcher.Matches(metric);
-         });
-}
-
 SelectorCache::SelectorCache(Millis time, const std::vector<Expected>& expected) : time_(time) {
-  for (const auto& [selection, follows_write] : expected) {
-    Entry& entry = EntryOf(Shifted(selection, time));
-    entry.is_expected = true;
-    entry.follows_write = follows_write;
-  }
+  for (const auto& [selection, uses] : expected)
+    EntryOf(Shifted(selection, time)).expected_uses = uses;
 }
 
 SelectorCache::Entry& SelectorCache::EntryOf(const Selection& selection) {
   const auto [place, added] = entries_.try_emplace(ToWire(selection).SerializeAsString());
-  Entry& entry = place->second;
-  if (!added) return entry;
-  entry.selection = selection;
-  entry.is_written = std::ranges::any_of(
-      written_, [&](const auto& one) { return MaySelect(selection, one.first, one.second); });
-  return entry;
+  if (added) place->second.selection = selection;
+  return place->second;
 }
 
-void SelectorCache::NoteWritten(std::string_view workspace, std::string_view metric) {
-  written_.emplace_back(workspace, metric);
-  for (auto& [key, entry] : entries_) {
-    if (!MaySelect(entry.selection, workspace, metric)) continue;
-    entry.is_written = true;
-    entry.is_stored = false;
-    entry.chunks.reset();
+void SelectorCache::NoteWritten(std::string_view workspace, std::span<const LabelledSample> samples,
+                                bool held) {
+  StringSet metrics;
+  std::string_view previous;
+  for (const LabelledSample& one : samples) {
+    const std::string_view metric = one.labels.MetricName();
+    if (std::exchange(previous, metric) == metric || !metrics.emplace(metric).second) continue;
+    for (auto& [key, entry] : entries_) {
+      if (!entry.set && (held || !entry.chunks)) continue;
+      if (!MaySelect(entry.selection, workspace, metric)) continue;
+      DropSet(entry);
+      if (!held) DropChunks(entry);
+    }
   }
 }
 
-void SelectorCache::NoteStored() {
-  for (auto& [key, entry] : entries_) entry.is_stored = true;
+void SelectorCache::DropSet(Entry& entry) {
+  entry.set = nullptr;
+  kept_set_bytes_ -= std::exchange(entry.set_bytes, 0);
+}
+
+void SelectorCache::DropChunks(Entry& entry) {
+  if (entry.chunks) fetched_bytes_ -= entry.chunks->bytes();
+  entry.chunks.reset();
 }
 
 void SelectorCache::FetchWithOthers(const ClusterReader& reader, Entry& wanted,
@@ -84,10 +110,7 @@ void SelectorCache::FetchWithOthers(const ClusterReader& reader, Entry& wanted,
   std::vector<Entry*> asked = {&wanted};
   std::vector<Selection> selections = {wanted.selection};
   for (auto& [key, entry] : entries_) {
-    if (&entry == &wanted || !entry.is_expected || entry.chunks || entry.used_bytes ||
-        !entry.is_stored || (entry.follows_write && !entry.is_written)) {
-      continue;
-    }
+    if (&entry == &wanted || entry.expected_uses == 0 || entry.chunks || entry.uses > 0) continue;
     asked.push_back(&entry);
     selections.push_back(entry.selection);
   }
@@ -103,36 +126,59 @@ void SelectorCache::FetchWithOthers(const ClusterReader& reader, Entry& wanted,
 
 absl::StatusOr<std::unique_ptr<SeriesSet>> SelectorCache::Select(const ClusterReader& reader,
                                                                  const Selection& selection,
+                                                                 HeldSamples& held,
                                                                  ReadBudget& budget) {
-  if (entries_.size() >= kMostEntries) return reader.Select(selection, budget);
+  if (entries_.size() >= kMostEntries)
+    return reader.Select(selection, {}, held.Select(selection), budget);
   Entry& entry = EntryOf(selection);
-  if (!entry.used_bytes) entry.follows_write = entry.is_written;
-  if (!entry.chunks && entry.is_expected && fetches_ahead_ && fetched_bytes_ < kMostBytesOfAll) {
+  absl::StatusOr<std::unique_ptr<SeriesSet>> set = SetOf(reader, entry, held, budget);
+  entry.has_failed = !set.ok();
+  if (++entry.uses == entry.expected_uses || entry.used_bytes > kMostBytesOfOne) {
+    DropSet(entry);
+    DropChunks(entry);
+  }
+  if (fetched_bytes_ > kMostBytesOfAll) DropChunks(entry);
+  return set;
+}
+
+absl::StatusOr<std::unique_ptr<SeriesSet>> SelectorCache::SetOf(const ClusterReader& reader,
+                                                                Entry& entry, HeldSamples& held,
+                                                                ReadBudget& budget) {
+  if (entry.set != nullptr) {
+    RETURN_IF_ERROR(budget.Charge(entry.set_bytes));
+    return std::make_unique<SharedSet>(entry.set);
+  }
+  if (!entry.chunks && entry.expected_uses > 0 && fetches_ahead_ &&
+      fetched_bytes_ < kMostBytesOfAll) {
     FetchWithOthers(reader, entry, budget);
   }
   if (!entry.chunks) {
     ASSIGN_OR_RETURN(std::vector<RemoteChunks> fetched,
-                     reader.FetchRemote({&selection, 1}, budget));
+                     reader.FetchRemote({&entry.selection, 1}, budget));
     fetched_bytes_ += fetched.front().bytes();
     entry.chunks = std::move(fetched.front());
   }
   entry.used_bytes = entry.chunks->bytes();
-  absl::StatusOr<std::unique_ptr<SeriesSet>> set = reader.Select(selection, *entry.chunks, budget);
-  if (*entry.used_bytes > kMostBytesOfOne || fetched_bytes_ > kMostBytesOfAll) {
-    fetched_bytes_ -= *entry.used_bytes;
-    entry.chunks.reset();
-  }
-  return set;
+  CountingBudget counted(budget);
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<SeriesSet> set,
+      reader.Select(entry.selection, *entry.chunks, held.Select(entry.selection), counted));
+  if (entry.uses >= entry.expected_uses || kept_set_bytes_ + counted.bytes() > kMostBytesOfAll)
+    return set;
+  entry.set = std::move(set);
+  entry.set_bytes = counted.bytes();
+  kept_set_bytes_ += entry.set_bytes;
+  return std::make_unique<SharedSet>(entry.set);
 }
 
 std::vector<SelectorCache::Expected> SelectorCache::TakeExpected() {
   std::vector<Expected> expected;
   size_t bytes = 0;
   for (auto& [key, entry] : std::exchange(entries_, {})) {
-    if (!entry.used_bytes || *entry.used_bytes > kMostBytesOfOne) continue;
-    bytes += *entry.used_bytes;
+    if (entry.uses == 0 || entry.has_failed || entry.used_bytes > kMostBytesOfOne) continue;
+    bytes += entry.used_bytes;
     if (bytes > kMostBytesOfAll) break;
-    expected.push_back({Shifted(std::move(entry.selection), -time_), entry.follows_write});
+    expected.push_back({Shifted(std::move(entry.selection), -time_), entry.uses});
   }
   return expected;
 }

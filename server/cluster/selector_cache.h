@@ -1,4 +1,4 @@
-// What the selectors of one check of a rule group have fetched from other nodes.
+// What the selectors of one check of a rule group have found.
 #pragma once
 
 #include <absl/container/node_hash_map.h>
@@ -6,37 +6,34 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "server/cluster/cluster_reader.h"
 
 namespace tocsin::server::cluster {
 
-// Whether the selection can include series of that metric.
-bool MaySelect(const Selection& selection, std::string_view workspace, std::string_view metric);
-
 // A group selects nearly the same at each check, only later. So a call to other nodes also fetches
-// the small selections of the check before, as far as this check has stored their metrics by then.
-// Not thread-safe.
+// the small selections of the check before, and each is kept for as many uses as it had then. Not
+// thread-safe.
 class SelectorCache {
  public:
   struct Expected {
     Selection selection;  // with times from that of the check
-    bool follows_write = false;
+    int uses = 0;
   };
 
   SelectorCache(Millis time, const std::vector<Expected>& expected);
 
-  // Call these when the check has written a metric, and when all that it wrote is stored.
-  void NoteWritten(std::string_view workspace, std::string_view metric);
-  void NoteStored();
+  // Call it when the check has held these, and when it has stored them or tried to.
+  void NoteWritten(std::string_view workspace, std::span<const LabelledSample> samples, bool held);
 
-  // As reader.Select. What the check has written of the selection must be stored.
+  // As reader.Select.
   absl::StatusOr<std::unique_ptr<SeriesSet>> Select(const ClusterReader& reader,
-                                                    const Selection& selection, ReadBudget& budget);
+                                                    const Selection& selection, HeldSamples& held,
+                                                    ReadBudget& budget);
 
   // For the next check. Empties the cache.
   std::vector<Expected> TakeExpected();
@@ -44,21 +41,28 @@ class SelectorCache {
  private:
   struct Entry {
     Selection selection;
-    bool is_expected = false;
-    bool follows_write = false;
-    bool is_written = false;
-    bool is_stored = true;
-    std::optional<size_t> used_bytes;  // set once this check has asked for it
+    int expected_uses = 0;
+    int uses = 0;
+    bool has_failed = false;
+    size_t used_bytes = 0;  // of `chunks`
     std::optional<RemoteChunks> chunks;
+    // Of all partitions, for the next rule with the same selector.
+    std::shared_ptr<const SeriesSet> set;
+    size_t set_bytes = 0;
   };
 
   Entry& EntryOf(const Selection& selection);
   void FetchWithOthers(const ClusterReader& reader, Entry& wanted, ReadBudget& budget);
 
+  absl::StatusOr<std::unique_ptr<SeriesSet>> SetOf(const ClusterReader& reader, Entry& entry,
+                                                   HeldSamples& held, ReadBudget& budget);
+  void DropSet(Entry& entry);
+  void DropChunks(Entry& entry);
+
   const Millis time_;
-  absl::node_hash_map<std::string, Entry> entries_;           // by the selection's bytes
-  std::vector<std::pair<std::string, std::string>> written_;  // workspace and metric
+  absl::node_hash_map<std::string, Entry> entries_;  // by the selection's bytes
   size_t fetched_bytes_ = 0;
+  size_t kept_set_bytes_ = 0;
   bool fetches_ahead_ = true;
 };
 

@@ -78,7 +78,7 @@ TEST_F(FanOutTest, AQueryTakesOneBarrier) {
   EXPECT_EQ(barriers(), 1);
 }
 
-TEST_F(FanOutTest, ACheckCallsOthersOnlyWhereARuleReadsWhatAnEarlierOneWrote) {
+TEST_F(FanOutTest, ACheckReadsItsOwnOutputWithOneCallAndOneWrite) {
   int calls = 0;
   c_.peers.handlers["a"] = [&](const wire::PeerRequest& request, PieceSink send) {
     ++calls;
@@ -121,7 +121,7 @@ TEST_F(FanOutTest, ACheckCallsOthersOnlyWhereARuleReadsWhatAnEarlierOneWrote) {
   };
   ASSERT_OK(check(kDay));
   ASSERT_OK(check(kDay + 1));
-  EXPECT_EQ(calls, 2);  // at the start, and after the write
+  EXPECT_EQ(calls, 1);
   EXPECT_EQ(writes, 1);
   EXPECT_EQ(nats_.With([](auto& stream) { return stream.barriers; }), 2);
 
@@ -130,6 +130,48 @@ TEST_F(FanOutTest, ACheckCallsOthersOnlyWhereARuleReadsWhatAnEarlierOneWrote) {
   writes_fail = false;
   ASSERT_OK(check(kDay + 3));
   EXPECT_EQ(writes, 2);
+}
+
+TEST_F(FanOutTest, HeldOutputIsReadAsItWillBeOnceStored) {
+  LetAnswer("a");
+  const auto up = [](int n) { return Labels{{"__name__", "up"}, {"n", std::to_string(n)}}; };
+  const Millis now = kDay + kSecond;
+  // A new value, a later write of it, a stale marker, one that follows a number, and an overwrite.
+  const std::vector<LabelledSample> output = {{up(0), {now, 5}},
+                                              {up(0), {now, 7}},
+                                              {up(1), {now, StaleMarker()}},
+                                              {up(2), {now, 11}},
+                                              {up(2), {now, StaleMarker()}},
+                                              {up(3), {kDay, 13}}};
+  const std::map<std::string, double> expected = {
+      {"sum(up)", 2 * (kSeries - 4) + 7 + 11 + 13},
+      {"count(up)", kSeries - 1},
+      {R"(sum(up{n!="0"} offset 1s))", 2 * (kSeries - 2) + 13},
+      {R"(sum_over_time(up{n="0"}[1m]))", 2 + 7}};
+  const query::Request request = {.timing = query::Timing::Instant(now), .origin = "group"};
+  const auto expect_all = [&](const SeriesSource& source) {
+    for (const auto& [text, value] : expected) {
+      EXPECT_EQ(c_.engine.Query(source, text, request).value().series.at(0).value(), value) << text;
+    }
+  };
+  for (TestNode* node : {&c_, &a_}) {  // one fetches its series, and the other has them
+    ClusterStore store(node->context, {}, node->clock);
+    std::vector<LabelledSample> known = output;
+    for (LabelledSample& one : known) one.sample = {kDay, 2};
+    ASSERT_OK(store.Write(kDefaultWorkspace, known));
+    int writes = 0;
+    const auto session = store.BeginCheck(request, [&](std::string_view, auto samples) {
+      ++writes;
+      return node == &a_ ? store.Write(kDefaultWorkspace, samples) : WriteResult();
+    });
+    EXPECT_EQ(c_.engine.Query(session->source(), "sum(up)", request).value().series.at(0).value(),
+              2 * kSeries);
+    ASSERT_OK(session->Write(kDefaultWorkspace, output));
+    expect_all(session->source());
+    EXPECT_EQ(writes, 0);
+    ASSERT_OK(session->Finish());
+  }
+  expect_all(store_);
 }
 
 TEST_F(FanOutTest, SendsLabelsOnlyUntilARecordWithThemIsAcknowledged) {
