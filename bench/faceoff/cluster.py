@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 from . import fleet, packs
 from .measuring import QUERIES, Figures, Options, Table, percentile, send, time_query
-from .profiles import PROFILES, QUERY_MEAN, Points, agree, points
+from .profiles import PROFILES, QUERY_MEAN, agree, points
 from .servers import PEERS, Program, Server, Tocsin, VictoriaMetrics, free_address
 
 SIZE = 3
@@ -83,17 +83,23 @@ def ingest(servers: Sequence[Server], brokers: Sequence[Broker], load: fleet.Loa
     }
 
 
-def measure(
-    nodes: Sequence[Tocsin], brokers: Sequence[Broker], load: fleet.Load, start_ms: int, samples: int
-) -> tuple[Figures, list[Points]]:
+def store(nodes: Sequence[Tocsin], brokers: Sequence[Broker], load: fleet.Load, samples: int) -> Figures:
     figures = ingest(nodes, brokers, load, samples)
     disk = sum(node.own_metric("tocsin_storage_disk_bytes") for node in nodes)
-    figures["Disk of the nodes, bytes a sample"] = disk / samples
-    span = len(load[0]) * fleet.STEP_MS // 1000
-    timed = {name: time_query(nodes[0], query, start_ms // 1000, span) for name, query in QUERIES.items()}
-    figures[QUERY_MEAN] = statistics.geometric_mean(took for took, _ in timed.values())
-    figures |= {f"{name}, ms": took for name, (took, _) in timed.items()}
-    return figures, [points(nodes[0], reply) for _, reply in timed.values()]
+    return figures | {"Disk of the nodes, bytes a sample": disk / samples}
+
+
+def time_queries(servers: Sequence[Tocsin], start_ms: int, span: int) -> list[Figures]:
+    """The servers take turns at each query, so that a slow moment of the machine falls on all."""
+    times: list[Figures] = [{} for _ in servers]
+    for name, query in QUERIES.items():
+        timed = [time_query(server, query, start_ms // 1000, span) for server in servers]
+        first, *others = [points(server, reply) for server, (_, reply) in zip(servers, timed)]
+        if not all(agree(first, other) for other in others):
+            sys.exit(f"cluster: the answer to {name!r} differs from a single node's")
+        for own, (took, _) in zip(times, timed):
+            own[f"{name}, ms"] = took
+    return [{QUERY_MEAN: statistics.geometric_mean(own.values())} | own for own in times]
 
 
 def pack_round(nodes: Sequence[Tocsin], brokers: Sequence[Broker], seed: int) -> Figures:
@@ -109,18 +115,19 @@ def run(options: Options) -> Table:
     load = fleet.load(machines, scrapes, options.seed, start_ms)
     samples = machines * fleet.SERIES_PER_NODE * scrapes
     with ExitStack() as stack:
-        spread, answers = measure(*start_cluster(stack), load, start_ms, samples)
-    with Tocsin() as server:
-        single, expected = measure([server], [], load, start_ms, samples)
-    if wrong := [name for name, a, b in zip(QUERIES, answers, expected) if not agree(a, b)]:
-        sys.exit(f"cluster: these answers differ from a single node's: {', '.join(wrong)}")
+        nodes, brokers = start_cluster(stack)
+        spread = store(nodes, brokers, load, samples)
+        single: Figures = {}
+        if VictoriaMetrics in options.servers:
+            row = "Ingest CPU beside VictoriaMetrics, ns a sample"
+            spread = {row: spread[INGEST]} | spread
+            with VictoriaMetrics() as peer:
+                single[row] = ingest([peer], [], load, samples)[INGEST]
+        server = stack.enter_context(Tocsin())
+        single |= store([server], [], load, samples)
+        of_cluster, of_server = time_queries([nodes[0], server], start_ms, len(load[0]) * fleet.STEP_MS // 1000)
     with ExitStack() as stack:
-        spread |= pack_round(*start_cluster(stack), options.seed)
+        of_cluster |= pack_round(*start_cluster(stack), options.seed)
     with Tocsin() as server:
-        single |= pack_round([server], [], options.seed)
-    if VictoriaMetrics in options.servers:
-        row = "Ingest CPU beside VictoriaMetrics, ns a sample"
-        spread = {row: spread[INGEST]} | spread
-        with VictoriaMetrics() as peer:
-            single[row] = ingest([peer], [], load, samples)[INGEST]
-    return {"Three nodes": spread, "One server": single}
+        of_server |= pack_round([server], [], options.seed)
+    return {"Three nodes": spread | of_cluster, "One server": single | of_server}
