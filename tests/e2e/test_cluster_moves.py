@@ -83,6 +83,7 @@ def test_a_log_is_kept_for_an_owner_that_is_away(cluster):
         # With its peer dead, it has only its own folder and the log to go by.
         other.kill()
         away.start()
+        wait_until(lambda: away.get("/-/ready").ok, "it to be ready", SLOW)
         load.wait_for_progress()
         load.samples.check(away)
 
