@@ -278,16 +278,19 @@ test("charts and Explore", async (t) => {
     });
 
     await t.test("a week's chart has a quarter of an hour's peak, for any query", async () => {
+      // One chart in a row, so that each step has a pixel of its own to point at.
+      await page.setViewportSize({ width: 700, height: 900 });
       await page.goto(at("/jobs/card", "week", { node: "n", gpu: "0", range: "7d" }));
       const over = region(page, "Temperature").locator(".u-over");
       await over.scrollIntoViewIfNeeded();
       const box = await over.boundingBox();
-      assert.ok(box);
-      let offset = -4;
+      assert.ok(box && box.width > 7 * 48, `${box?.width} pixels`);
+      let moves = 0;
       await eventually(async () => {
-        await page.mouse.move(box.x + (box.width * 4) / 7 + (offset++ % 5), box.y + 20);
+        await page.mouse.move(box.x + (box.width * 4) / 7 + (moves++ % 17) - 8, box.y + 20);
         assert.match(await page.locator(".tooltip").innerText(), /60 °C – 97 °C/);
       });
+      await page.setViewportSize({ width: 1440, height: 900 });
       await page.goto(at("/explore", "week", { expr: `200 - max(${card})`, range: "7d" }));
       assert.match(await csvOf(page), /,lowest,103\r\n.*,highest,140\r\n/);
     });
