@@ -5,8 +5,9 @@ import re
 import sys
 from pathlib import Path
 
+# Not GrpcServer: ThreadSanitizer cannot see the atomics with which the prebuilt gRPC orders its threads.
 STARTERS = re.compile(
-    r"std::j?thread|std::async|ThreadPool|[a-z]Threads|(Outbox|Notify)Runner|(Http|Grpc)Server|PeriodicTask"
+    r"std::j?thread|std::async|ThreadPool|[a-z]Threads|(Outbox|Notify)Runner|HttpServer|PeriodicTask"
     r"|(Grpc|Emf)Listener|Concurrent"
 )
 TEST = re.compile(r"^TEST(?:_F|_P)?\(\s*(\w+),\s*(\w+)\) \{(?:[^\n]*\}$|.*?^\})", re.MULTILINE | re.DOTALL)
